@@ -1,0 +1,5 @@
+import sys
+
+from rngcert.cli import main
+
+sys.exit(main())
