@@ -1,0 +1,1 @@
+"""Adapters for the backends that need more than `Backend` gives."""

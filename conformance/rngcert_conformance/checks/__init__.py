@@ -1,0 +1,1 @@
+"""The checks. Each is tied to one requirement and names no device."""

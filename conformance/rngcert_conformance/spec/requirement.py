@@ -1,0 +1,59 @@
+"""The shape of a requirement, and the profiles and features that scope it."""
+
+from dataclasses import dataclass
+
+#: Each profile includes the ones before it.
+PROFILES = ("core", "philox", "cuda")
+
+#: What a backend may claim. A requirement that names a feature binds only those that do.
+FEATURES = {
+    "batched": "The device module fills each row of a tensor from its own generator.",
+    "compile": "`torch.compile` works on the device.",
+    "complex": "The device has complex dtypes.",
+    "cpu_generator": "An op on the device accepts a CPU generator.",
+    "device_module": "The device has its own default generators, under `torch.<device type>`.",
+    "float64": "The device has `torch.float64`.",
+    "functional_rng": "The device implements the `rngprims` Philox primitives.",
+    "geometry": "The GPU geometry that the stream imitates can be set.",
+    "gradient_accumulation": "The backend has a gradient accumulation loop.",
+    "graphs": "Ops are traced into graphs, whose compiles and parameters can be counted.",
+    "graphsafe": "Generators can share their state through `graphsafe_get_state`.",
+    "integer_state": "The backend also exposes its state as one Python integer.",
+    "launch": "The backend starts one worker for each device.",
+    "lazy_init": "The backend's runtime starts on first use.",
+    "multi_device": "A process can see several devices.",
+    "scan": "The backend has a `scan` operator.",
+    "sharding": "A tensor can be sharded over several devices.",
+}
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """One numbered statement about a backend, and what PyTorch's own two backends do about it."""
+
+    id: str
+    title: str
+    text: str
+    profile: str
+    cpu: str
+    cuda: str
+    features: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.profile not in PROFILES:
+            raise ValueError(f"{self.id}: profile {self.profile!r} is not one of {PROFILES}")
+        if unknown := set(self.features) - FEATURES.keys():
+            raise ValueError(f"{self.id}: unknown features {sorted(unknown)}")
+
+    def in_profile(self, profile: str) -> bool:
+        """Whether a run of `profile` includes this requirement."""
+        return PROFILES.index(self.profile) <= PROFILES.index(profile)
+
+
+def by_id(*requirements: Requirement) -> dict[str, Requirement]:
+    """Index `requirements`, refusing an id that is used twice."""
+    index: dict[str, Requirement] = {}
+    for requirement in requirements:
+        if index.setdefault(requirement.id, requirement) is not requirement:
+            raise ValueError(f"two requirements have the id {requirement.id}")
+    return index
