@@ -1,0 +1,147 @@
+"""`rngcert run`: check a backend."""
+
+import argparse
+import hashlib
+import signal
+from collections.abc import Callable
+from pathlib import Path
+
+from rngcert_conformance.spec import PROFILES
+
+from rngcert.errors import DOES_NOT_HOLD, HOLDS, CommandError
+from rngcert.gating import expectations, output, verdict
+from rngcert.reports import html, junit, stored, terminal
+from rngcert.reports.files import check_outputs, write_text
+from rngcert.reports.model import Report, Settings
+from rngcert.runner.progress import Progress
+from rngcert.runner.supervisor import Plan, Supervisor
+
+LONGEST_TIMEOUT = 86_400
+
+
+def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = subparsers.add_parser(
+        "run",
+        help="check a backend's torch.Generator",
+        description="Run the conformance checks on a device and list what fails.",
+    )
+    add = parser.add_argument
+    add("--device", required=True, help="for example cpu, cuda:1 or xla")
+    add(
+        "--profile",
+        choices=PROFILES,
+        help="each includes the ones before it (default: that of --expect, or else core)",
+    )
+    add(
+        "--import",
+        dest="imports",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="import MODULE before loading the backend; may be repeated",
+    )
+    add(
+        "-n",
+        "--workers",
+        type=_positive(int, 256),
+        default=1,
+        help="processes that share the device (default: 1)",
+    )
+    add(
+        "-k",
+        "--filter",
+        dest="filters",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="only cases whose 'REQUIREMENT case' contains TEXT; may be repeated",
+    )
+    add(
+        "--timeout",
+        type=_positive(float, LONGEST_TIMEOUT),
+        default=300.0,
+        metavar="SECONDS",
+        help="for each case (default: 300)",
+    )
+    add(
+        "--threads",
+        type=_positive(int, 2**31),
+        metavar="N",
+        help="resident threads of the GPU whose numbers the cuda profile expects (default: H100)",
+    )
+    add(
+        "--reference",
+        type=Path,
+        metavar="FILE",
+        help="a file from `rngcert record` for the cuda profile to compare with",
+    )
+    add("--expect", type=Path, metavar="FILE", help="known failures; the gate gives the status")
+    add("--json", type=Path, metavar="FILE", help="write a report for `gate` and `report`")
+    add("--junit", type=Path, metavar="FILE", help="write JUnit XML")
+    add("--html", type=Path, metavar="FILE", help="write a self-contained page")
+    add("-v", "--verbose", action="store_true", help="explain every failed case")
+    parser.set_defaults(handler=handle)
+
+
+def handle(args: argparse.Namespace) -> int:
+    check_outputs([args.json, args.junit, args.html], inputs=[args.expect, args.reference])
+    expected = expectations.load(args.expect) if args.expect else None
+    plan = _plan(args, args.profile or (expected.profile if expected else PROFILES[0]))
+
+    # A cancelled CI job gets SIGTERM. Like Ctrl-C, it ends the workers and keeps their results.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    terminal.say(f"Loading {plan.device} ...")
+    with Supervisor(plan) as supervisor:
+        terminal.say(terminal.heading(supervisor.report()) + "\n")
+        try:
+            supervisor.run(Progress(len(supervisor.cases)))
+        finally:
+            report = supervisor.report()
+            _write(report, args)
+            terminal.say()
+
+    if expected:
+        problems = verdict.judge(report, expected)
+        terminal.say(output.text(report, problems))
+        return DOES_NOT_HOLD if problems else HOLDS
+    for paragraph in terminal.failure_list(report, args.verbose):
+        terminal.say(paragraph + "\n")
+    terminal.say(terminal.summary(report))
+    return DOES_NOT_HOLD if report.failures else HOLDS
+
+
+def _plan(args: argparse.Namespace, profile: str) -> Plan:
+    if profile != "cuda" and (args.threads or args.reference):
+        raise CommandError("--threads and --reference apply only with --profile cuda")
+    settings = Settings(
+        profile, args.imports, args.filters, args.threads, _identify(args.reference)
+    )
+    reference = args.reference and args.reference.resolve()
+    return Plan(args.device, settings, reference, args.timeout, args.workers)
+
+
+def _identify(path: Path | None) -> str | None:
+    if path is None:
+        return None
+    try:
+        return f"{path.name} sha256:{hashlib.sha256(path.read_bytes()).hexdigest()[:16]}"
+    except OSError as error:
+        raise CommandError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _write(report: Report, args: argparse.Namespace) -> None:
+    if args.json:
+        write_text(args.json, stored.render(report))
+    if args.junit:
+        write_text(args.junit, junit.render(report))
+    if args.html:
+        write_text(args.html, html.render([report]))
+
+
+def _positive(kind: Callable[[str], float], most: int) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not 0 < (value := kind(text)) <= most:
+            raise argparse.ArgumentTypeError(f"{text} is not above 0 and at most {most}")
+        return value
+
+    return number

@@ -1,0 +1,120 @@
+"""Everything that blocks a release."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rngcert_conformance.spec import PROFILES, REQUIREMENTS
+
+from rngcert.gating.expectations import Expectations
+from rngcert.reports.model import Report, Result, device_type
+
+UNEXPECTED = {
+    "fail": "new failure",
+    "error": "new error",
+    "crash": "crashed",
+    "timeout": "timed out",
+    "skip": "skipped",
+    "unsupported": "unclaimed feature",
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: str
+    subject: str
+    detail: str
+    result: Result | None = None
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.subject}: {self.detail}"
+
+
+def judge(
+    report: Report, expectations: Expectations | None, baseline: Report | None = None
+) -> list[Problem]:
+    problems = list(coverage_problems(report, expectations))
+    # What a partial run leaves out is one problem, not a stale entry for each case.
+    whole = not problems
+    problems += _outcome_problems(report, expectations)
+    if whole and expectations:
+        problems += _stale_entries(report, expectations)
+    if whole and baseline:
+        problems += _baseline_problems(report, baseline)
+    return problems
+
+
+def coverage_problems(report: Report, expectations: Expectations | None) -> Iterator[Problem]:
+    """Why the report is not a whole run of what was meant to be checked."""
+    if expectations:
+        yield from _scope_problems(
+            report, expectations.device, expectations.profile, "the expectations"
+        )
+    if report.settings.filters:
+        filters = ", ".join(report.settings.filters)
+        yield Problem("narrowed run", f"filter {filters}", "run again without -k")
+    if not report.complete:
+        progress = f"{len(report.results)} of {report.planned} cases"
+        yield Problem("cut-off report", progress, "the run did not finish")
+    if report.settings.filters or not report.complete:
+        return
+    checked = {result.case.requirement for result in report.results}
+    for requirement in REQUIREMENTS.values():
+        if requirement.in_profile(report.settings.profile) and requirement.id not in checked:
+            yield Problem("missing check", requirement.id, "the report has no result for it")
+
+
+def _scope_problems(report: Report, device: str, profile: str, source: str) -> Iterator[Problem]:
+    if device_type(report.backend.device) != device_type(device):
+        yield Problem("wrong device", report.backend.device, f"{device} in {source}")
+    if PROFILES.index(report.settings.profile) < PROFILES.index(profile):
+        yield Problem(
+            "narrowed run", f"profile {report.settings.profile}", f"{profile} in {source}"
+        )
+
+
+def _outcome_problems(report: Report, expectations: Expectations | None) -> Iterator[Problem]:
+    entries = expectations.by_case() if expectations else {}
+    # An adapter that ships with the suite cannot drop a claim. Any other needs its gaps listed.
+    fixed_claims = not expectations and report.backend.adapter.startswith("rngcert_conformance.")
+    for result in report.results:
+        if result.outcome == "unsupported" and fixed_claims:
+            continue
+        subject = str(result.case)
+        entry = entries.get(result.case)
+        if result.outcome == (entry.outcome if entry else "pass"):
+            continue
+        if entry is None:
+            yield Problem(UNEXPECTED[result.outcome], subject, result.seen, result)
+        elif result.outcome == "pass":
+            yield Problem("unexpected pass", subject, f"listed as {entry.outcome}: {entry.reason}")
+        else:
+            detail = f"{result.outcome}, but listed as {entry.outcome}"
+            yield Problem("changed outcome", subject, detail, result)
+
+
+def _stale_entries(report: Report, expectations: Expectations) -> Iterator[Problem]:
+    cases = {result.case for result in report.results}
+    for case in expectations.by_case():
+        if case not in cases:
+            yield Problem("stale entry", str(case), "the run has no such case")
+
+
+def _baseline_problems(report: Report, baseline: Report) -> Iterator[Problem]:
+    device, profile = baseline.backend.device, baseline.settings.profile
+    if scope := list(_scope_problems(report, device, profile, "the baseline")):
+        yield from scope
+        return
+    if baseline.settings.filters or not baseline.complete or not baseline.streams:
+        yield Problem("partial baseline", baseline.backend.label, "use a whole, unfiltered run")
+    if report.suite == baseline.suite:  # Another version of the suite has other cases.
+        cases = {result.case for result in report.results}
+        for result in baseline.results:
+            if result.case not in cases:
+                yield Problem("missing check", str(result.case), "the baseline has it")
+    for feature in baseline.backend.features:
+        if feature not in report.backend.features:
+            yield Problem("dropped claim", feature, "the baseline claims it")
+    for name, before in baseline.streams.items():
+        now = report.streams.get(name)
+        if before is not None and now != before:
+            yield Problem("changed stream", name, f"{before} in the baseline, now {now or 'none'}")

@@ -1,0 +1,60 @@
+"""Requirements by backend: the table behind the side-by-side text and the HTML page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rngcert.reports.model import FAILURES, Report, Result
+
+
+@dataclass(frozen=True)
+class Cell:
+    results: list[Result]
+
+    @property
+    def failures(self) -> list[Result]:
+        return [result for result in self.results if result.outcome in FAILURES]
+
+    @property
+    def outcome(self) -> str:
+        """The outcome that matters most, or `absent` if the requirement was not run."""
+        outcomes = {result.outcome for result in self.results}
+        worst_first = ("crash", "timeout", "error", "fail", "skip", "pass", "unsupported")
+        return next((outcome for outcome in worst_first if outcome in outcomes), "absent")
+
+    @property
+    def text(self) -> str:
+        if not self.results:
+            return "-"
+        if self.failures:
+            return f"FAIL {len(self.failures)}/{len(self.results)}"
+        count = sum(result.outcome == self.outcome for result in self.results)
+        whole = count == len(self.results)
+        return self.outcome if whole else f"{self.outcome} {count}/{len(self.results)}"
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    title: str
+    cells: list[Cell]
+
+
+class Matrix:
+    def __init__(self, reports: Sequence[Report]) -> None:
+        self.labels = _labels(reports)
+        titles: dict[str, str] = {}
+        for report in sorted(reports, key=lambda report: -len(report.requirements)):
+            titles |= report.requirements
+        groups = [report.by_requirement() for report in reports]
+        self.rows = [
+            Row(requirement, title, [Cell(group.get(requirement, [])) for group in groups])
+            for requirement, title in titles.items()
+        ]
+
+
+def _labels(reports: Sequence[Report]) -> list[str]:
+    labels = [report.backend.label for report in reports]
+    return [
+        label if labels.count(label) == 1 else f"{label} #{position}"
+        for position, label in enumerate(labels, start=1)
+    ]

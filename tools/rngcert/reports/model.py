@@ -1,0 +1,112 @@
+"""What a run found. `schema.json` describes the same data as it is stored."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+OUTCOMES = ("pass", "fail", "error", "crash", "timeout", "skip", "unsupported")
+FAILURES = ("fail", "error", "crash", "timeout")
+
+
+class Case(NamedTuple):
+    requirement: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.requirement} {self.name}"
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Two histograms over the same bins."""
+
+    title: str
+    edges: list[float]
+    seen: list[float]
+    expected: list[float]
+
+    @property
+    def drawable(self) -> bool:
+        return len(self.edges) - 1 == len(self.seen) == len(self.expected) > 0 and all(
+            map(math.isfinite, [*self.edges, *self.seen, *self.expected])
+        )
+
+
+@dataclass(frozen=True)
+class Result:
+    case: Case
+    outcome: str
+    expected: str = ""
+    seen: str = ""
+    reproduce: str = ""
+    plot: Plot | None = None
+
+
+@dataclass(frozen=True)
+class BackendInfo:
+    device: str
+    name: str
+    variant: str
+    adapter: str
+    versions: dict[str, str]
+    features: list[str]
+
+    @property
+    def label(self) -> str:
+        return f"{self.device} ({self.variant})"
+
+
+@dataclass(frozen=True)
+class Settings:
+    profile: str
+    imports: list[str] = field(default_factory=list)
+    filters: list[str] = field(default_factory=list)
+    threads: int | None = None
+    reference: str | None = None
+
+    def __str__(self) -> str:
+        options = {
+            "profile": self.profile,
+            "import": " ".join(self.imports),
+            "filter": " ".join(self.filters),
+            "threads": self.threads,
+            "reference": self.reference,
+        }
+        return ", ".join(f"{name} {value}" for name, value in options.items() if value)
+
+
+@dataclass(frozen=True)
+class Report:
+    suite: str
+    backend: BackendInfo
+    settings: Settings
+    requirements: dict[str, str]
+    planned: int
+    streams: dict[str, str | None]
+    results: list[Result]
+
+    @property
+    def complete(self) -> bool:
+        return len(self.results) == self.planned
+
+    @property
+    def failures(self) -> list[Result]:
+        return [result for result in self.results if result.outcome in FAILURES]
+
+    def by_requirement(self) -> dict[str, list[Result]]:
+        groups: dict[str, list[Result]] = {requirement: [] for requirement in self.requirements}
+        for result in self.results:
+            groups[result.case.requirement].append(result)
+        return groups
+
+
+def tally(results: Iterable[Result]) -> str:
+    """For example, `12 pass, 1 crash`."""
+    counts = Counter(result.outcome for result in results)
+    return ", ".join(f"{counts[name]} {name}" for name in OUTCOMES if counts[name]) or "no results"
+
+
+def device_type(device: str) -> str:
+    return device.partition(":")[0]

@@ -1,0 +1,89 @@
+"""Reports as plain text."""
+
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import TextIO
+
+from rngcert.reports.escape import for_log, printable
+from rngcert.reports.matrix import Matrix
+from rngcert.reports.model import FAILURES, Report, Result, tally
+
+NAMES_SHOWN = 3
+
+
+def say(text: str = "", file: TextIO | None = None) -> None:
+    """Print text that may come from a backend. See Note [Backend text stays text]."""
+    file = file or sys.stdout
+    encoding = file.encoding or "utf-8"
+    print(
+        for_log(text).encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True
+    )
+
+
+def heading(report: Report) -> str:
+    backend = report.backend
+    versions = ", ".join(f"{name} {version}" for name, version in backend.versions.items())
+    return "\n".join(
+        [
+            f"rngcert {report.suite}: {backend.name} on {backend.label}",
+            _field("versions", versions),
+            _field("claims", ", ".join(backend.features) or "no optional feature"),
+            _field("settings", str(report.settings)),
+            _field("checks", f"{report.planned} cases of {len(report.requirements)} requirements"),
+        ]
+    )
+
+
+def explain(result: Result) -> str:
+    """What was expected and seen, and how to see it again."""
+    fields = {"expected": result.expected, "seen": result.seen, "reproduce": result.reproduce}
+    return "\n".join(_field(name, text) for name, text in fields.items() if text)
+
+
+def failure_list(report: Report, verbose: bool) -> Iterator[str]:
+    """A paragraph for each failed requirement.
+
+    Unless `verbose`, it explains the first case with each outcome and only names the others.
+    """
+    for requirement, results in report.by_requirement().items():
+        if not any(result.outcome in FAILURES for result in results):
+            continue
+        lines = [f"{requirement}: {report.requirements[requirement]} ({tally(results)})"]
+        for outcome in FAILURES:
+            failed = [result for result in results if result.outcome == outcome]
+            shown = len(failed) if verbose else 1
+            for result in failed[:shown]:
+                lines.append(f"  {outcome.upper()} {result.case.name}")
+                lines.append(textwrap.indent(explain(result), "  "))
+            if others := [result.case.name for result in failed[shown:]]:
+                lines.append(f"  also {abridge(others)}")
+        yield "\n".join(lines)
+
+
+def abridge(names: Sequence[str]) -> str:
+    rest = len(names) - NAMES_SHOWN
+    return ", ".join(names[:NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def summary(report: Report) -> str:
+    text = f"{report.backend.label}, {report.settings}: {tally(report.results)}"
+    return text if report.complete else f"{text}; cut off, {report.planned} planned"
+
+
+def side_by_side(reports: Sequence[Report]) -> str:
+    matrix = Matrix(reports)
+    rows = [
+        ["Requirement", *matrix.labels],
+        ["", *(f"profile {report.settings.profile}" for report in reports)],
+        *([f"{row.id} {row.title}", *(cell.text for cell in row.cells)] for row in matrix.rows),
+    ]
+    rows = [[printable(" ".join(cell.split())) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(2, ["-" * width for width in widths])
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return "\n".join([*lines, "", *map(summary, reports)])
+
+
+def _field(name: str, text: str) -> str:
+    return f"  {name:<10} " + text.rstrip().replace("\n", "\n" + " " * 13)

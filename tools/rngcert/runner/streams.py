@@ -1,0 +1,51 @@
+"""Digests of draws from fixed seeds, which show that a release changed its numbers.
+
+A name is a promise: a baseline holds digests by name, so a different draw needs a new name.
+"""
+
+import hashlib
+from collections.abc import Callable
+
+import torch
+from rngcert_conformance.backend import Backend
+
+SEED = 0x5EED_0123_4567
+SIZE = 1031
+
+
+def _weights(backend: Backend) -> torch.Tensor:
+    return torch.ones(SIZE, device=backend.device)
+
+
+STREAMS: dict[str, Callable[[Backend], torch.Tensor]] = {
+    "rand": lambda b: torch.rand(SIZE, device=b.device),
+    "rand-bfloat16": lambda b: torch.rand(SIZE, device=b.device, dtype=torch.bfloat16),
+    "rand-generator": lambda b: torch.rand(SIZE, device=b.device, generator=b.generator(SEED)),
+    "randn": lambda b: torch.randn(SIZE, device=b.device),
+    "randint": lambda b: torch.randint(1_000_003, (SIZE,), device=b.device),
+    "randperm": lambda b: torch.randperm(SIZE, device=b.device),
+    "bernoulli": lambda b: _weights(b).bernoulli_(0.3),
+    "exponential": lambda b: _weights(b).exponential_(),
+    "multinomial": lambda b: torch.multinomial(_weights(b), 64, replacement=True),
+    "dropout": lambda b: torch.nn.functional.dropout(_weights(b), 0.3) != 0,
+}
+
+
+def digest(backend: Backend, name: str) -> str | None:
+    """None if the draw fails or does not repeat. The checks say why."""
+    try:
+        with backend.isolated():
+            first, second = _digest_once(backend, name), _digest_once(backend, name)
+    except Exception:
+        return None
+    return first if first == second else None
+
+
+def _digest_once(backend: Backend, name: str) -> str:
+    backend.sync()
+    backend.manual_seed(SEED)
+    # The second draw shows how far the first one moved the state.
+    draws = [STREAMS[name](backend) for _ in range(2)]
+    backend.sync()
+    values = torch.cat([draw.cpu().double() for draw in draws]).numpy()
+    return hashlib.sha256(values.astype("<f8").tobytes()).hexdigest()[:16]

@@ -1,0 +1,61 @@
+"""Makes a backend's text fit to publish: short, and silent about the machine it came from."""
+
+import re
+import socket
+from dataclasses import replace
+
+from rngcert.reports.model import BackendInfo, Result
+
+TEXT_LIMIT = 1500
+SCRIPT_LIMIT = 6000
+OUTPUT_LINES = 12
+
+# At least two levels, so that `a /b` and `x / y` survive. Folders after the first may hold spaces.
+_FOLDERS = re.compile(
+    r"""(?: (?<![\w./)\]]) | (?<=file://) )
+        / [\w.+@~-]+ / (?: [\w.+@~=-]+ (?:\ [\w.+@~=-]+){0,3} /+ )*""",
+    re.VERBOSE,
+)
+_ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{8,}")
+_FRAME_OF_OURS = re.compile(r'\s*File ".*(/_pytest/|/pluggy/|/rngcert/runner/|runpy)')
+_DUMP_NOISE = re.compile(r"Extension modules:|Timeout \(|(Current t|T)hread 0x|Stack \(most recent")
+
+
+def anonymous(text: str) -> str:
+    text = _ADDRESS.sub("0x...", _FOLDERS.sub(".../", text))
+    host = socket.gethostname()
+    for name in (host, host.partition(".")[0]):
+        text = re.sub(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", "HOST", text) if name else text
+    return text
+
+
+def tidy_result(result: Result) -> Result:
+    return replace(
+        result,
+        expected=_shorten(result.expected, TEXT_LIMIT),
+        seen=_shorten(result.seen, TEXT_LIMIT),
+        reproduce=_shorten(result.reproduce, SCRIPT_LIMIT),
+        plot=result.plot and replace(result.plot, title=anonymous(result.plot.title)),
+    )
+
+
+def tidy_backend(backend: BackendInfo) -> BackendInfo:
+    versions = {name: anonymous(str(version)) for name, version in backend.versions.items()}
+    return replace(backend, name=anonymous(str(backend.name)), versions=versions)
+
+
+def last_words(output: str) -> str:
+    """What a lost worker printed last, without the frames of pytest and of the worker itself."""
+    lines = [
+        line
+        for line in output.splitlines()
+        if line.strip() and not _FRAME_OF_OURS.match(line) and not _DUMP_NOISE.match(line)
+    ]
+    return "\n".join(lines[-OUTPUT_LINES:])
+
+
+def _shorten(text: str, limit: int) -> str:
+    # Torch appends a native stack to some errors. It is long, and differs in every run.
+    text = re.split(r"\n+(?:Exception raised from|C\+\+ CapturedTraceback)", text, maxsplit=1)[0]
+    text = anonymous(text[: 4 * limit])
+    return text if len(text) <= limit else f"{text[:limit]} [...]"
