@@ -1,0 +1,233 @@
+"""`rngcert patches`: apply the stored series to a checkout of pytorch/xla, and maintain it."""
+
+import argparse
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from rngcert.errors import DOES_NOT_HOLD, HOLDS, CommandError
+from rngcert.patches import apply, carry, checkout, export, mail, series
+from rngcert.patches.atomic import replace_files
+from rngcert.patches.git import Commit, Git
+from rngcert.patches.text import encode, indented
+
+MAIL_FOLDER = "rngcert-patches"
+
+
+def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    summary = "apply the patch series to a checkout of pytorch/xla, or maintain it"
+    actions = subparsers.add_parser("patches", help=summary, description=summary).add_subparsers(
+        title="actions", metavar="ACTION", required=True
+    )
+
+    def action(
+        name: str, handler: Callable[[argparse.Namespace], int], summary: str
+    ) -> argparse.ArgumentParser:
+        parser = actions.add_parser(name, help=summary, description=summary)
+        parser.set_defaults(handler=handler)
+        parser.add_argument(
+            "checkout",
+            metavar="CHECKOUT",
+            type=Path,
+            nargs="?" if name == "show" else None,
+            help="the top folder of a git clone of pytorch/xla",
+        )
+        parser.add_argument(
+            "--series", metavar="DIR", type=Path, help="default: the series installed with rngcert"
+        )
+        if name != "export":
+            parser.add_argument("--name", help="use this base only (default: the nearest)")
+            parser.add_argument("--onto", metavar="REF", help="start from REF instead of HEAD")
+        return parser
+
+    parser = action("apply", _apply, "make one commit per patch, on a branch of their own")
+    parser.add_argument("--branch", help="default: rngcert/BASE, or rngcert/COMMIT on other refs")
+    parser.add_argument("--force", action="store_true", help="replace the branch if it exists")
+    conflict = parser.add_mutually_exclusive_group()
+    conflict.add_argument(
+        "--stop-on-conflict", action="store_true", help="leave a conflict for you to resolve"
+    )
+    conflict.add_argument(
+        "--continue", dest="resume", action="store_true", help="go on after resolving it"
+    )
+    conflict.add_argument("--abort", action="store_true", help="give up and put the checkout back")
+
+    action("check", _check, "say whether the series applies, without touching the checkout")
+
+    parser = action("show", _show, "list the series, or with a checkout the commits it makes")
+    parser.add_argument("--diff", action="store_true", help="print the commits' diffs too")
+
+    parser = action("format", _format, "write the series as `git format-patch` files")
+    parser.add_argument(
+        "-o", "--output", metavar="DIR", type=Path, help=f"default: CHECKOUT/{MAIL_FOLDER}"
+    )
+
+    parser = action("export", _export, "store the commits on top of upstream as the series")
+    parser.add_argument(
+        "--base", metavar="REF", help="the last upstream commit (default: where the series starts)"
+    )
+    parser.add_argument("--name", help="the base's folder (default: the one for that commit)")
+    parser.add_argument(
+        "--check", action="store_true", help="only compare; exit 1 if the stored series differs"
+    )
+    parser.add_argument(
+        "--update-files",
+        action="store_true",
+        help="overwrite plain files that differ; a shared one changes for every base",
+    )
+    parser.add_argument(
+        "--override",
+        metavar="PATH",
+        action="append",
+        default=[],
+        help="give this base its own copy of the added file PATH (repeatable)",
+    )
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """What the series would do to a checkout."""
+
+    scratch: Git
+    attempts: carry.Attempts
+    applied: list[Commit]  # What HEAD holds of the series, and any commits on top.
+
+
+def _say(text: object) -> None:
+    print(encode(str(text)).decode(sys.stdout.encoding or "utf-8", "replace"))
+
+
+def _series_folder(args: argparse.Namespace) -> Path:
+    return (args.series or series.installed_series()).absolute()
+
+
+@contextmanager
+def _survey(git: Git, args: argparse.Namespace) -> Iterator[_Survey]:
+    bases = series.select(_series_folder(args), args.name)
+    applied = [] if args.onto else checkout.applied_commits(git, bases)
+    start = applied[0].parents[0] if applied else git.commit(args.onto or "HEAD")
+    with git.scratch() as scratch:
+        yield _Survey(scratch, carry.attempt(scratch, bases, start), applied)
+
+
+def _nothing_to_apply(git: Git, survey: _Survey) -> bool:
+    """Whether the series is in place, which it then says. Raises if another version is."""
+    plan = survey.attempts.best
+    if survey.applied and not apply.begins_with_plan(survey.scratch, survey.applied, plan):
+        again = ["rngcert", "patches", "apply", str(git.root), "--onto", plan.start[:10]]
+        raise CommandError(
+            f"HEAD already holds the series, on {plan.start[:10]}, but not as it is stored. To "
+            "store the checkout's version, run `rngcert patches export`. To start again from the "
+            f"stored one, add --branch NAME or --force to:{indented(shlex.join(again))}",
+            DOES_NOT_HOLD,
+        )
+    if survey.applied or (plan.tip == plan.start and not plan.conflict):
+        _say(f"The series for base {plan.base.name} is already applied.")
+        return True
+    return False
+
+
+def _describe(attempts: carry.Attempts) -> str:
+    plan = attempts.best
+    count = len(plan.base.patches) - len(plan.skipped)
+    text = f"{count} patch{'es' * (count != 1)} from base {plan.base.name}"
+    if plan.start != plan.base.commit:
+        text += f", merged onto {plan.start[:10]}"
+    notes = [f"tried first, {conflict}" for conflict in attempts.conflicts]
+    notes += [f'left out "{subject}": its changes are already there' for subject in plan.skipped]
+    return f"{text}.{indented(*notes)}"
+
+
+def _apply(args: argparse.Namespace) -> int:
+    git = checkout.open_checkout(args.checkout)
+    if args.abort:
+        _say(f"Gave up. {apply.abort(git)} is checked out again.")
+        return HOLDS
+    if args.resume:
+        _say(f"Applied the rest of the series on branch {apply.resume(git)}.")
+        return HOLDS
+    checkout.require_settled(git)
+    with _survey(git, args) as survey:
+        if _nothing_to_apply(git, survey):
+            return HOLDS
+        plan = survey.attempts.best if args.stop_on_conflict else survey.attempts.clean()
+        branch = args.branch or apply.default_branch(plan)
+        displaced = apply.apply(git, survey.scratch, plan, branch, args.force)
+    _say(f"Applied {_describe(survey.attempts)}")
+    _say(f"Now on branch {branch}" + (f", which was at {displaced[:10]}." if displaced else "."))
+    return HOLDS
+
+
+def _check(args: argparse.Namespace) -> int:
+    git = checkout.open_checkout(args.checkout)
+    with _survey(git, args) as survey:
+        if _nothing_to_apply(git, survey):
+            return HOLDS
+        survey.attempts.clean()
+    _say(f"Would apply {_describe(survey.attempts)}")
+    if checkout.uncommitted(git):
+        _say("The checkout has uncommitted changes. Commit or stash them before `apply`.")
+    return HOLDS
+
+
+def _show(args: argparse.Namespace) -> int:
+    if args.checkout is None:
+        if args.diff or args.onto:
+            raise CommandError("--diff and --onto need a CHECKOUT, which has upstream's text.")
+        _say("\n\n".join(map(_listing, series.select(_series_folder(args), args.name))))
+        return HOLDS
+    with _survey(checkout.open_checkout(args.checkout), args) as survey:
+        plan = survey.attempts.clean()
+        _say(f"{_listing(plan.base)}\n\n{_describe(survey.attempts)}")
+        layout = "--format=%n%B%nAuthor: %an <%ae>"
+        detail = ["--patch", "--no-ext-diff"] if args.diff else []
+        _say(survey.scratch("log", "--reverse", layout, "--stat", *detail, plan.span))
+    return HOLDS
+
+
+def _listing(base: series.Base) -> str:
+    subjects = (f"{n:2}. {patch.subject}" for n, patch in enumerate(base.patches.values(), 1))
+    return base.name + indented(f"commit {base.commit}", f"digest {base.digest()}", *subjects)
+
+
+def _format(args: argparse.Namespace) -> int:
+    git = checkout.open_checkout(args.checkout)
+    folder = args.output or git.root / MAIL_FOLDER
+    with _survey(git, args) as survey:
+        files = mail.write_mail(survey.scratch, survey.attempts.clean(), folder)
+    _say(f"Wrote {_describe(survey.attempts)}{indented(*files)}")
+    return HOLDS
+
+
+def _export(args: argparse.Namespace) -> int:
+    git = checkout.open_checkout(args.checkout)
+    folder = _series_folder(args)
+    result = export.prepare(git, folder, args.base, args.name, args.override)
+    name = result.base.name
+    differences = [
+        f"{'delete' if content is None else 'update' if file.exists() else 'add':6} "
+        f"{file.relative_to(folder)}"
+        for file, content in sorted(result.updates.items())
+    ]
+    if not differences:
+        _say(f"Base {name} in {folder} is up to date.")
+        return HOLDS
+    if args.check:
+        _say(f"Base {name} in {folder} differs. An export would:{indented(*differences)}")
+        return DOES_NOT_HOLD
+    if result.overwritten and not args.update_files:
+        raise CommandError(
+            f"these plain files differ from the checkout's:{indented(*result.overwritten)}\n"
+            "Nothing was changed. Say which is right:"
+            + indented(
+                "the checkout's, for every base that uses the file: --update-files",
+                f"the checkout's, for base {name} alone: --override PATH (its path in upstream)",
+                "the stored one: copy it into the checkout and amend the commit",
+            )
+        )
+    replace_files(folder, result.updates)
+    _say(f"Exported base {name} to {folder}:{indented(*differences)}")
+    return HOLDS

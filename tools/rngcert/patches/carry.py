@@ -1,0 +1,155 @@
+"""Works out, in a scratch repository, what the series becomes on top of a given commit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rngcert.errors import DOES_NOT_HOLD, CommandError
+from rngcert.patches.git import MERGE_VERSION, Git, require_version
+from rngcert.patches.patchfile import Edit, Patch
+from rngcert.patches.restore import commit_patch, restore
+from rngcert.patches.series import Base
+from rngcert.patches.text import decode, indented
+
+UPSTREAM = "https://github.com/pytorch/xla.git"
+
+
+@dataclass(frozen=True)
+class Conflict:
+    subject: str
+    paths: Sequence[str]
+    remaining: Sequence[str]  # This patch and those after it, as commits on the base.
+
+
+@dataclass(frozen=True)
+class Plan:
+    base: Base
+    start: str
+    tip: str  # The last commit that could be made.
+    skipped: Sequence[str] = ()  # Subjects of the patches whose changes `start` already has.
+    conflict: Conflict | None = None
+
+    @property
+    def span(self) -> str:
+        return f"{self.start}..{self.tip}"
+
+
+@dataclass(frozen=True)
+class Attempts:
+    """The plans tried, nearest base first, and how to fetch the bases that could not be tried."""
+
+    plans: Sequence[Plan]
+    fetch_commands: Sequence[str]
+
+    @property
+    def best(self) -> Plan:
+        return self.plans[0] if self.plans[-1].conflict else self.plans[-1]
+
+    @property
+    def conflicts(self) -> list[str]:
+        return [
+            f'base {plan.base.name}: "{plan.conflict.subject}" conflicts in '
+            + ", ".join(plan.conflict.paths)
+            for plan in self.plans
+            if plan.conflict
+        ]
+
+    def clean(self) -> Plan:
+        """The plan that has no conflict."""
+        if not self.best.conflict:
+            return self.best
+        message = (
+            f"the series does not merge onto {self.best.start[:10]}:{indented(*self.conflicts)}"
+        )
+        if self.fetch_commands:
+            message += f"\nA base that this clone lacks may merge:{indented(*self.fetch_commands)}"
+        raise CommandError(
+            f"{message}\nNothing was changed. To resolve the conflicts yourself, run "
+            "`rngcert patches apply` with --stop-on-conflict.",
+            DOES_NOT_HOLD,
+        )
+
+
+def attempt(scratch: Git, bases: Sequence[Base], start: str) -> Attempts:
+    """Tries the bases, nearest first, until one merges."""
+    present = [base for base in bases if scratch.find_commit(base.commit)]
+    fetch_commands = [_fetch_command(scratch, base) for base in bases if base not in present]
+    if not present:
+        _require_related(scratch, bases, start)
+        raise CommandError(
+            f"{scratch.root} lacks the commit that the series is stored against. "
+            f"Fetch a base, or all of them to let rngcert choose:{indented(*fetch_commands)}"
+        )
+    paths = {path for base in bases for path in base.paths}
+    plans = []
+    for base in sorted(present, key=lambda base: _distance(scratch, base.commit, start, paths)):
+        plans.append(_carry(scratch, base, start))
+        if not plans[-1].conflict:
+            break
+    return Attempts(plans, fetch_commands)
+
+
+def _fetch_command(git: Git, base: Base) -> str:
+    depth = ["--depth=1"] if git("rev-parse", "--is-shallow-repository") == "true" else []
+    return f"{git.advice('fetch', *depth, UPSTREAM, base.commit)}  # {base.name}"
+
+
+def _require_related(git: Git, bases: Sequence[Base], start: str) -> None:
+    changes = (
+        change for base in bases for patch in base.patches.values() for change in patch.changes
+    )
+    edited = {change.path for change in changes if isinstance(change, Edit) and change.before}
+    if edited and edited.isdisjoint(git.files(start)):
+        raise CommandError(
+            f"{git.root} is not a checkout of pytorch/xla: it has none of the files that the "
+            f"series edits, such as {min(edited)}."
+        )
+
+
+def _distance(git: Git, base: str, start: str, paths: set[str]) -> tuple[int, int]:
+    """Lines that differ in the files that the series touches, then files that differ at all.
+
+    Trees are compared, not histories: a release is on a branch of its own, and a shallow clone
+    has no history to count.
+    """
+    differing = git.records("diff-tree", "-r", "-z", "--name-only", base, start)
+    touched = [f":(literal){path}" for path in differing if path in paths]
+    if not touched:
+        return 0, len(differing)
+    stats = git.records("diff-tree", "-r", "-z", "--numstat", base, start, "--", *touched)
+    counts = (count for record in stats for count in record.split("\t")[:2])
+    return sum(int(count) for count in counts if count != "-"), len(differing)
+
+
+def _carry(scratch: Git, base: Base, start: str) -> Plan:
+    commits = restore(scratch, base)
+    if start == base.commit:
+        return Plan(base, start, commits[-1])
+    require_version(MERGE_VERSION, "applying the series to a commit that is not one of its bases")
+    parents = [base.commit, *commits]
+    tip, tree = start, scratch.tree(start)
+    skipped: list[str] = []
+    for index, patch in enumerate(base.patches.values()):
+        merged, conflicts = _merge(scratch, patch, parents[index], tree, commits[index])
+        if merged is None:
+            conflict = Conflict(patch.subject, conflicts, commits[index:])
+            return Plan(base, start, tip, skipped, conflict)
+        if merged == tree:
+            skipped.append(patch.subject)
+        else:
+            tip, tree = commit_patch(scratch, patch, merged, tip), merged
+    return Plan(base, start, tip, skipped)
+
+
+def _merge(
+    git: Git, patch: Patch, parent: str, tree: str, commit: str
+) -> tuple[str | None, list[str]]:
+    """What cherry-picking `commit` onto `tree` gives: a tree, or the paths that conflict."""
+    # merge-tree finds the merge base itself, so hang our tree from the one that it should find.
+    ours = commit_patch(git, patch, tree, parent)
+    result = git.attempt(
+        "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, commit
+    )
+    if result.returncode not in (0, 1) or not result.stdout:
+        raise git.failure("merge-tree", result)
+    merged, *conflicts = filter(None, decode(result.stdout).split("\0"))
+    return None if result.returncode else merged, conflicts

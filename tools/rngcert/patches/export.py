@@ -1,0 +1,85 @@
+"""Works out how the series folder must change to hold the commits of a checkout."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rngcert.errors import CommandError
+from rngcert.patches import checkout
+from rngcert.patches.extract import extract
+from rngcert.patches.git import Git
+from rngcert.patches.series import Base, base_names, check_name, load
+from rngcert.patches.text import indented
+
+
+@dataclass(frozen=True)
+class Export:
+    base: Base
+    updates: Mapping[Path, bytes | None]  # Only what differs. None deletes.
+    # Plain files among the updates. People edit these in place, so they may be the newer side.
+    overwritten: Sequence[Path]
+
+
+def prepare(
+    git: Git, series: Path, ref: str | None, name: str | None, overrides: Collection[str]
+) -> Export:
+    """`overrides` are the plain files of which this base is to have a copy of its own."""
+    checkout.require_settled(git)
+    stored = [load(series, each) for each in base_names(series)]
+    start = git.commit(ref) if ref else _find_start(git, stored)
+    name = name or _find_name(start, stored)
+    check_name(name)
+    upstreams = [each.commit for each in stored if git.find_commit(each.commit)]
+    patches, plain = extract(git, start, upstreams)
+    if unknown := sorted(set(overrides).difference(plain)):
+        raise CommandError(f"--override takes a file that the series adds:{indented(*unknown)}")
+
+    base = Base(series, name, start, patches)
+    files: dict[Path, bytes | None] = {}
+    for old in stored:
+        if old.name == name:
+            files |= dict.fromkeys(_owned(old, [each for each in stored if each is not old], plain))
+    files |= base.list_and_patches()
+    plain_files: dict[Path, bytes | None] = {}
+    for path, content in plain.items():
+        shared, own = base.shared_copy(path), base.own_copy(path)
+        if path in overrides:
+            plain_files[own] = content
+        else:
+            plain_files[own if own.is_file() else shared] = content
+    updates = {
+        file: content for file, content in (files | plain_files).items() if _read(file) != content
+    }
+    return Export(base, updates, [f for f in updates if f in plain_files and f.is_file()])
+
+
+def _owned(old: Base, others: Sequence[Base], kept: Collection[str]) -> list[Path]:
+    """The files that were stored for this base and that nothing else needs."""
+    dropped = old.plain_paths.difference(kept)
+    unused = dropped.difference(*(other.plain_paths for other in others))
+    return [*old.list_and_patches(), *map(old.own_copy, dropped), *map(old.shared_copy, unused)]
+
+
+def _find_start(git: Git, stored: Sequence[Base]) -> str:
+    commits = checkout.applied_commits(git, stored)
+    if not commits:
+        raise CommandError(
+            "HEAD holds no commit of the stored series, so its base is unknown. Name the last "
+            "upstream commit with --base REF."
+        )
+    return commits[0].parents[0]
+
+
+def _find_name(start: str, stored: Sequence[Base]) -> str:
+    names = [base.name for base in stored if base.commit == start]
+    if len(names) != 1:
+        raise CommandError(
+            f"the commits start from {start[:10]}, which is "
+            + (f"stored as {' and '.join(names)}" if names else "not a stored base")
+            + ". Name the base with --name NAME, or its commit with --base REF if that is wrong."
+        )
+    return names[0]
+
+
+def _read(file: Path) -> bytes | None:
+    return file.read_bytes() if file.is_file() else None

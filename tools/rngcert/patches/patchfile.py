@@ -1,0 +1,203 @@
+"""One stored patch and its syntax, which docs/patch-format.md describes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rngcert.errors import CommandError
+from rngcert.patches.git import Entry
+from rngcert.patches.text import split_lines
+
+SUFFIX = ".rngpatch"
+FORMAT = 1
+FILE_MODES = ("100644", "100755")
+
+_NO_NEWLINE = "no newline"
+_MODE = "|".join(FILE_MODES)
+_NUMBER = r"[1-9][0-9]{0,8}"
+# Every spelling that some file system takes for `.git`, once invisible characters are gone.
+_GIT_FOLDER = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE)
+_INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """Replaces the slice `[start:stop]` of the old file's lines."""
+
+    start: int
+    stop: int
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Creates (no `before`), deletes (no `after`) or changes a file, and pins both versions."""
+
+    path: str
+    before: Entry | None
+    after: Entry | None
+    hunks: tuple[Hunk, ...] = ()
+
+    def applied_to(self, text: str) -> str:
+        lines = split_lines(text)
+        for hunk in reversed(self.hunks):
+            lines[hunk.start : hunk.stop] = hunk.lines
+        return "".join(lines)
+
+
+@dataclass(frozen=True)
+class PlainFile:
+    """Gives a file of ours the content of its plain copy, which no id pins."""
+
+    path: str
+    mode: str
+
+
+Change = Edit | PlainFile
+
+
+@dataclass(frozen=True)
+class Patch:
+    author: str
+    date: str
+    message: str
+    changes: tuple[Change, ...]
+
+    @property
+    def subject(self) -> str:
+        return subject_of(self.message)
+
+
+def subject_of(message: str) -> str:
+    return message.partition("\n")[0]
+
+
+def is_safe_path(path: str) -> bool:
+    """Whether `path` stays inside a work tree and outside `.git`, on any file system."""
+    if re.search(r"[\x00-\x1f\x7f\\]|^[A-Za-z]:", path):
+        return False
+    parts = _INVISIBLE.sub("", path).split("/")
+    return not any(part in ("", ".", "..") or _GIT_FOLDER.fullmatch(part) for part in parts)
+
+
+def render(patch: Patch) -> str:
+    header = f"rngcert-patch {FORMAT}\nAuthor: {patch.author}\nDate: {patch.date}\n\n"
+    return header + render_body(patch)
+
+
+def render_body(patch: Patch) -> str:
+    """The message and the changes."""
+    lines = [f"| {line}" if line else "|" for line in patch.message.split("\n")]
+    for change in patch.changes:
+        lines += ["", *_render_change(change)]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _render_change(change: Change) -> Iterator[str]:
+    if isinstance(change, PlainFile):
+        yield f"file {change.path}"
+        yield f"mode {change.mode}"
+        return
+    verb = "create" if not change.before else "delete" if not change.after else "edit"
+    yield f"{verb} {change.path}"
+    for word, entry in (("from", change.before), ("to", change.after)):
+        if entry:
+            yield f"{word} {entry.mode} {entry.id}"
+    for hunk in change.hunks:
+        if hunk.start == hunk.stop:
+            yield f"after {hunk.start}"
+        else:
+            yield f"{'replace' if hunk.lines else 'remove'} {hunk.start + 1}-{hunk.stop}"
+        for line in hunk.lines:
+            yield "+" + line.removesuffix("\n")
+            if not line.endswith("\n"):
+                yield _NO_NEWLINE
+
+
+class _Reader:
+    def __init__(self, text: str, origin: str) -> None:
+        self._lines = text.removesuffix("\n").split("\n")
+        self._origin = origin
+        self._taken = 0
+
+    @property
+    def done(self) -> bool:
+        return self._taken == len(self._lines)
+
+    def take(self, pattern: str) -> re.Match[str] | None:
+        match = None if self.done else re.fullmatch(pattern, self._lines[self._taken])
+        self._taken += bool(match)
+        return match
+
+    def expect(self, pattern: str, description: str) -> re.Match[str]:
+        match = self.take(pattern)
+        if match is None:
+            raise CommandError(f"{self._origin}:{self._taken + 1}: expected {description}.")
+        return match
+
+    def error(self, problem: str) -> CommandError:
+        """A complaint about the line last taken."""
+        return CommandError(f"{self._origin}:{self._taken}: {problem}.")
+
+
+def parse(text: str, origin: str) -> Patch:
+    reader = _Reader(text, origin)
+    version, carriage_return = reader.expect(
+        r"rngcert-patch ([0-9]+)(\r?)", f"`rngcert-patch {FORMAT}`"
+    ).groups()
+    if carriage_return:
+        raise reader.error(
+            "the line endings were converted to CRLF. Get the series again with core.autocrlf off"
+        )
+    if version != str(FORMAT):
+        raise reader.error(f"this is format {version}, and rngcert reads {FORMAT}. Upgrade rngcert")
+    author = reader.expect(r"Author: ([^<>\0]+ <[^<>\0]*>)", "`Author: NAME <EMAIL>`")[1]
+    date = reader.expect(
+        r"Date: (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [-+]\d{4})", "`Date: YYYY-MM-DD HH:MM:SS +ZZZZ`"
+    )[1]
+    reader.expect("", "an empty line")
+    message = [reader.expect(r"\| ([^\0]+)", "`| SUBJECT`")[1]]
+    while line := reader.take(r"\|(?: ([^\0]*))?"):
+        message.append(line[1] or "")
+    changes: list[Change] = []
+    while not (changes and reader.done):
+        reader.expect("", "an empty line and then a file's changes")
+        changes.append(_parse_change(reader, changes))
+    return Patch(author, date, "\n".join(message).rstrip("\n"), tuple(changes))
+
+
+def _parse_change(reader: _Reader, earlier: Sequence[Change]) -> Change:
+    verb, path = reader.expect(
+        "(file|create|edit|delete) (.+)", "`file`, `create`, `edit` or `delete`, and a path"
+    ).groups()
+    if not is_safe_path(path):
+        raise reader.error(f"{path!r} is not a plain path inside the checkout and outside .git")
+    if any(change.path == path for change in earlier):
+        raise reader.error(f"{path} appears twice")
+    if verb == "file":
+        return PlainFile(path, reader.expect(f"mode ({_MODE})", "`mode 100644` or `100755`")[1])
+    if verb == "delete":
+        return Edit(path, _parse_entry(reader, "from", f"{_MODE}|120000"), None)
+    before = _parse_entry(reader, "from", _MODE) if verb == "edit" else None
+    return Edit(path, before, _parse_entry(reader, "to", _MODE), tuple(_parse_hunks(reader)))
+
+
+def _parse_entry(reader: _Reader, word: str, modes: str) -> Entry:
+    pattern = f"{word} ({modes}) ([0-9a-f]{{40}}|[0-9a-f]{{64}})"
+    return Entry(*reader.expect(pattern, f"`{word}`, a mode ({modes}) and a full blob id").groups())
+
+
+def _parse_hunks(reader: _Reader) -> Iterator[Hunk]:
+    reached = 0
+    while header := reader.take(f"after (0|{_NUMBER})|(replace|remove) ({_NUMBER})-({_NUMBER})"):
+        after, verb, first, last = header.groups()
+        start, stop = (int(after), int(after)) if after else (int(first) - 1, int(last))
+        if start < reached or (verb and stop <= start):
+            raise reader.error("line ranges must ascend and must not overlap")
+        reached = stop
+        lines = []
+        line = None if verb == "remove" else reader.expect(r"\+(.*)", "`+` and a line to add")
+        while line:
+            lines.append(line[1] + ("" if reader.take(_NO_NEWLINE) else "\n"))
+            line = reader.take(r"\+(.*)")
+        yield Hunk(start, stop, tuple(lines))

@@ -1,0 +1,157 @@
+"""The folder that holds the stored series: a subfolder per base, and the shared plain files."""
+
+import hashlib
+import importlib.util
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tomli_w
+
+from rngcert.errors import CommandError
+from rngcert.patches import patchfile
+from rngcert.patches.patchfile import Patch, PlainFile
+from rngcert.patches.text import decode, encode, indented
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+LIST_FILE = "series.toml"
+FILES = "files"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Base:
+    """The series as it is stored for one upstream commit."""
+
+    series: Path
+    name: str
+    commit: str
+    patches: Mapping[str, Patch]  # By file name, in order.
+
+    @property
+    def folder(self) -> Path:
+        return self.series / self.name
+
+    @property
+    def paths(self) -> set[str]:
+        return {change.path for patch in self.patches.values() for change in patch.changes}
+
+    @property
+    def plain_paths(self) -> set[str]:
+        changes = (change for patch in self.patches.values() for change in patch.changes)
+        return {change.path for change in changes if isinstance(change, PlainFile)}
+
+    def shared_copy(self, path: str) -> Path:
+        return self._inside(self.series / FILES / path)
+
+    def own_copy(self, path: str) -> Path:
+        return self._inside(self.folder / FILES / path)
+
+    def plain_copy(self, path: str) -> Path:
+        """This base's own copy of a file if it has one, and otherwise the shared one."""
+        own = self.own_copy(path)
+        return own if own.is_file() else self.shared_copy(path)
+
+    def plain_content(self, path: str) -> bytes:
+        return _read(self.plain_copy(path))
+
+    def list_and_patches(self) -> dict[Path, bytes]:
+        """What is stored for this base, apart from plain files."""
+        listing = {"format": FORMAT, "commit": self.commit, "patches": list(self.patches)}
+        texts = {name: patchfile.render(patch) for name, patch in self.patches.items()}
+        texts[LIST_FILE] = tomli_w.dumps(listing)
+        return {self._inside(self.folder / name): encode(text) for name, text in texts.items()}
+
+    def digest(self) -> str:
+        parts = [encode(self.commit)]
+        parts += [encode(patchfile.render_body(patch)) for patch in self.patches.values()]
+        parts += [self.plain_content(path) for path in sorted(self.plain_paths)]
+        return hashlib.sha256(b"".join(b"%d\n%b" % (len(part), part) for part in parts)).hexdigest()
+
+    def _inside(self, file: Path) -> Path:
+        if not Path(os.path.realpath(file)).is_relative_to(os.path.realpath(self.series)):
+            raise CommandError(f"{file} leads out of the series through a symbolic link.")
+        return file
+
+
+def series_digest(series_dir: str | os.PathLike[str], base_name: str) -> str:
+    """SHA-256, in hex, of all that decides the trees and the messages that a base's series gives.
+
+    Authors, dates, the names of patch files and the other bases do not count.
+    """
+    return select(Path(series_dir), base_name)[0].digest()
+
+
+def installed_series() -> Path:
+    # importlib.resources fails on a namespace package that is installed in editable mode.
+    spec = importlib.util.find_spec("rngcert_patches")
+    for location in (spec and spec.submodule_search_locations) or ():
+        if Path(location).is_dir():
+            return Path(location)
+    raise CommandError("no series is installed. Reinstall rngcert, or pass --series DIR.")
+
+
+def check_name(name: str) -> None:
+    if name == FILES or not re.fullmatch(r"\w+([-.]\w+)*", name, re.ASCII):
+        raise CommandError(
+            f"{name!r} cannot name a base. Use letters, digits, `.`, `-` and `_`, "
+            f"and not `{FILES}`."
+        )
+
+
+def base_names(series: Path) -> list[str]:
+    return sorted(file.parent.name for file in series.glob(f"*/{LIST_FILE}"))
+
+
+def select(series: Path, name: str | None = None) -> Sequence[Base]:
+    """Loads the base of that name, or all of them."""
+    names = base_names(series)
+    if not names:
+        raise CommandError(f"{series} holds no series: no subfolder has a {LIST_FILE}.")
+    if name is not None and name not in names:
+        raise CommandError(f"{series} has no base named {name}. It has {', '.join(names)}.")
+    return [load(series, each) for each in names if name in (None, each)]
+
+
+def load(series: Path, name: str) -> Base:
+    folder = series / name
+    commit, listed = _read_list(folder / LIST_FILE)
+    present = {file.name for file in folder.glob(f"*{patchfile.SUFFIX}")}
+    problems = [f"{each} is listed but absent" for each in listed if each not in present]
+    problems += [f"{each} is not listed" for each in sorted(present.difference(listed))]
+    problems += [f"{each} is listed twice" for each in sorted(present) if listed.count(each) > 1]
+    if problems:
+        raise CommandError(f"{folder / LIST_FILE} does not match its folder:{indented(*problems)}")
+    patches = {
+        each: patchfile.parse(decode(_read(folder / each)), str(folder / each)) for each in listed
+    }
+    return Base(series, name, commit, patches)
+
+
+def _read_list(file: Path) -> tuple[str, list[str]]:
+    try:
+        listing = tomllib.loads(decode(_read(file)))
+    except tomllib.TOMLDecodeError as error:
+        raise CommandError(f"{file} is not TOML: {error}.") from error
+    version, commit, listed = (listing.get(key) for key in ("format", "commit", "patches"))
+    if version != FORMAT:
+        raise CommandError(f"{file} has format {version}, and this rngcert reads {FORMAT}.")
+    if not (isinstance(commit, str) and re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", commit)):
+        raise CommandError(f"{file}: `commit` must be a full commit id.")
+    if not (isinstance(listed, list) and listed and all(isinstance(each, str) for each in listed)):
+        raise CommandError(f"{file}: `patches` must list one or more file names.")
+    return commit, listed
+
+
+def _read(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        raise CommandError(f"cannot read {file}, part of the series: {error.strerror}.") from error
