@@ -89,16 +89,11 @@ def handle(args: argparse.Namespace) -> int:
     plan = _plan(args, args.profile or (expected.profile if expected else PROFILES[0]))
 
     # A cancelled CI job gets SIGTERM. Like Ctrl-C, it ends the workers and keeps their results.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    terminal.say(f"Loading {plan.device} ...")
-    with Supervisor(plan) as supervisor:
-        terminal.say(terminal.heading(supervisor.report()) + "\n")
-        try:
-            supervisor.run(Progress(len(supervisor.cases)))
-        finally:
-            report = supervisor.report()
-            _write(report, args)
-            terminal.say()
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        report = _run(plan, args)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
     if expected:
         problems = verdict.judge(report, expected)
@@ -108,6 +103,19 @@ def handle(args: argparse.Namespace) -> int:
         terminal.say(paragraph + "\n")
     terminal.say(terminal.summary(report))
     return DOES_NOT_HOLD if report.failures else HOLDS
+
+
+def _run(plan: Plan, args: argparse.Namespace) -> Report:
+    terminal.say(f"Loading {plan.device} ...")
+    with Supervisor(plan) as supervisor:
+        terminal.say(terminal.heading(supervisor.report()) + "\n")
+        try:
+            supervisor.run(Progress(len(supervisor.cases)))
+        finally:
+            report = supervisor.report()
+            _write(report, args)
+            terminal.say()
+    return report
 
 
 def _plan(args: argparse.Namespace, profile: str) -> Plan:

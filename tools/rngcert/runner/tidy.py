@@ -7,7 +7,6 @@ from dataclasses import replace
 from rngcert.reports.model import BackendInfo, Result
 
 TEXT_LIMIT = 1500
-SCRIPT_LIMIT = 6000
 OUTPUT_LINES = 12
 
 # At least two levels, so that `a /b` and `x / y` survive. Folders after the first may hold spaces.
@@ -22,7 +21,7 @@ _DUMP_NOISE = re.compile(r"Extension modules:|Timeout \(|(Current t|T)hread 0x|S
 
 
 def anonymous(text: str) -> str:
-    text = _ADDRESS.sub("0x...", _FOLDERS.sub(".../", text))
+    text = _ADDRESS.sub("0x...", _without_folders(text))
     host = socket.gethostname()
     for name in (host, host.partition(".")[0]):
         text = re.sub(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", "HOST", text) if name else text
@@ -32,9 +31,10 @@ def anonymous(text: str) -> str:
 def tidy_result(result: Result) -> Result:
     return replace(
         result,
-        expected=_shorten(result.expected, TEXT_LIMIT),
-        seen=_shorten(result.seen, TEXT_LIMIT),
-        reproduce=_shorten(result.reproduce, SCRIPT_LIMIT),
+        expected=_shorten(result.expected),
+        seen=_shorten(result.seen),
+        # The suite writes this, and must be able to use any word that a host might be named.
+        reproduce=_without_folders(result.reproduce),
         plot=result.plot and replace(result.plot, title=anonymous(result.plot.title)),
     )
 
@@ -54,8 +54,12 @@ def last_words(output: str) -> str:
     return "\n".join(lines[-OUTPUT_LINES:])
 
 
-def _shorten(text: str, limit: int) -> str:
+def _without_folders(text: str) -> str:
+    return _FOLDERS.sub(".../", text)
+
+
+def _shorten(text: str) -> str:
     # Torch appends a native stack to some errors. It is long, and differs in every run.
     text = re.split(r"\n+(?:Exception raised from|C\+\+ CapturedTraceback)", text, maxsplit=1)[0]
-    text = anonymous(text[: 4 * limit])
-    return text if len(text) <= limit else f"{text[:limit]} [...]"
+    text = anonymous(text[: 4 * TEXT_LIMIT])
+    return text if len(text) <= TEXT_LIMIT else f"{text[:TEXT_LIMIT]} [...]"

@@ -1,0 +1,37 @@
+"""torchax, which runs PyTorch on JAX as the device `jax`."""
+
+from importlib.metadata import version
+from typing import Any
+
+import jax
+import torch
+import torchax
+
+from ..backend import Backend
+
+
+class TorchaxBackend(Backend):
+    # JAX computes in 32 bits unless told otherwise, and `torch.jax` holds no generator.
+    features = frozenset({"complex"})
+
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        if not torchax.default_env().enabled:
+            torchax.enable_globally()
+
+    def name(self) -> str:
+        return f"torchax on {jax.default_backend()}"
+
+    def versions(self) -> dict[str, str]:
+        return {**super().versions(), "torchax": version("torchax"), "jax": version("jax")}
+
+    def generator(self, seed: int | None = None) -> torch.Generator:
+        """A CPU generator: torchax has no other kind, and its ops accept this one."""
+        generator = torch.Generator()
+        return generator if seed is None else generator.manual_seed(seed)
+
+    def manual_seed(self, seed: int) -> None:
+        torchax.default_env().manual_seed(seed)
+
+    def get_rng_state(self) -> Any:
+        return self.module.get_rng_state()

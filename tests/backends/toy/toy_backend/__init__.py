@@ -1,0 +1,16 @@
+"""Importing this package adds the device `toy`. The first import compiles `device.cpp`."""
+
+from pathlib import Path
+
+import torch
+from torch.utils import cpp_extension
+
+from toy_backend import module
+
+torch.utils.rename_privateuse1_backend("toy")
+torch._register_device_module("toy", module)
+cpp_extension.load(
+    name=f"rngcert_toy_{torch.__version__.partition('+')[0].replace('.', '_')}",
+    sources=[str(Path(__file__).with_name("device.cpp"))],
+    is_python_module=False,
+)

@@ -1,0 +1,10 @@
+"""All that rngcert needs to know. Importing it imports the package, which adds the device."""
+
+from importlib.metadata import version
+
+from rngcert_conformance.backend import Backend
+
+
+class ToyBackend(Backend):
+    def versions(self) -> dict[str, str]:
+        return {**super().versions(), "toy-backend": version("toy-backend")}

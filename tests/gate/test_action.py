@@ -1,0 +1,90 @@
+"""The GitHub Action: its script, its metadata, and the example that uses it."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from rngcert.gating import expectations
+from rngcert_conformance.spec import REQUIREMENTS
+
+CI = Path(__file__).parents[2] / "ci"
+
+# Stands in for `rngcert run`, which has its own tests. The gate is the real one.
+RNGCERT = """\
+#!/usr/bin/env bash
+[[ $1 == run ]] || exec "$PYTHON" -m rngcert "$@"
+printf '%s\\n' "$@" > arguments
+for each; do [[ $each != --json=* ]] || cp report.json "${each#--json=}"; done
+exit "$RUN_STATUS"
+"""
+
+
+@pytest.fixture
+def action(tmp_path):
+    """Run the script. Returns the exit status, the log and the job summary."""
+    Path("rngcert").write_text(RNGCERT)
+    Path("rngcert").chmod(0o755)
+    Path("my known.toml").write_text('version = 1\ndevice = "npu"\nprofile = "core"\n')
+
+    def run(run_status=0, **inputs):
+        inputs = {"device": "npu", "expect": "my known.toml", **inputs}
+        environment = {
+            **os.environ,
+            **{f"RNGCERT_{name.upper()}": value for name, value in inputs.items()},
+            "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}",
+            "PYTHON": sys.executable,
+            "RUN_STATUS": str(run_status),
+            "RUNNER_TEMP": str(tmp_path),
+            "GITHUB_OUTPUT": "outputs",
+            "GITHUB_STEP_SUMMARY": "summary",
+        }
+        done = subprocess.run([CI / "gate.sh"], env=environment, capture_output=True, text=True)
+        return done.returncode, done.stdout, Path("summary").read_text()
+
+    return run
+
+
+def test_a_clean_run_passes_and_names_its_reports(write_report, action):
+    write_report()
+    status, _, summary = action(arguments="-n 2\n--import $(x)*")
+    assert (status, summary.splitlines()[0]) == (0, "### rngcert: Gate passed")
+    assert Path("arguments").read_text().startswith("run\n-n\n2\n--import\n$(x)*\n--device=npu\n")
+    assert Path(
+        Path("outputs").read_text().strip().removeprefix("reports="), "report.json"
+    ).exists()
+
+
+def test_a_changed_stream_fails_the_step(write_report, action):
+    write_report()
+    write_report("last one.json", edit=lambda r: {"streams": {"rand": "1" * 16}})
+    status, log, summary = action(baseline="last one.json")
+    assert status == 1
+    assert "::error title=rngcert changed stream::rand" in log
+    assert "| changed stream |" in summary
+
+
+@pytest.mark.parametrize("inputs", [{"run_status": 2}, {"expect": ""}, {"baseline": "absent.json"}])
+def test_a_step_that_could_not_run_says_so(write_report, action, inputs):
+    write_report()
+    status, _, summary = action(**inputs)
+    assert status == 2
+    assert "Could not run" in summary
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_the_example_and_the_action_are_clean_under_actionlint():
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    shutil.copytree(CI, ".rngcert/ci")
+    Path(".github/workflows").mkdir(parents=True)
+    shutil.copy(CI / "example-workflow.yml", ".github/workflows")
+    subprocess.run(["actionlint"], check=True)
+
+
+def test_the_shipped_expectations_name_real_requirements():
+    paths = list((CI / "expectations").glob("*.toml"))
+    assert paths
+    for path in paths:
+        assert {case.requirement for case in expectations.load(path).by_case()} <= set(REQUIREMENTS)

@@ -1,0 +1,150 @@
+"""What blocks a release, and what does not."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from rngcert.reports.model import OUTCOMES
+
+NOT_PASSING = [outcome for outcome in OUTCOMES if outcome != "pass"]
+
+
+def expect(outcome=None, profile="core", device="npu"):
+    text = f'version = 1\ndevice = "{device}"\nprofile = "{profile}"\n'
+    if outcome:
+        text += f'[[expect]]\noutcome = "{outcome}"\nreason = "Known."\ncases.GEN-01 = ["odd"]\n'
+    Path("known.toml").write_text(text)
+    return "--expect=known.toml"
+
+
+def test_a_clean_run_passes(write_report, gate):
+    write_report()
+    status, output = gate()
+    assert status == 0
+    assert output.endswith("Gate passed.\n")
+
+
+@pytest.mark.parametrize(
+    ("outcome", "kind"),
+    [
+        ("fail", "new failure"),
+        ("error", "new error"),
+        ("crash", "crashed"),
+        ("timeout", "timed out"),
+        ("skip", "skipped"),
+        ("unsupported", "unclaimed feature"),
+    ],
+)
+def test_an_outcome_blocks_until_it_is_listed(write_report, gate, outcome, kind):
+    write_report(odd=outcome)
+    for status, output in (gate(), gate(expect())):
+        assert status == 1
+        assert f"{kind} (1)\n  GEN-01 odd\n" in output
+        assert "odd went wrong" in output
+    assert gate(expect(outcome))[0] == 0
+
+
+@pytest.mark.parametrize("outcome", NOT_PASSING[1:])
+def test_a_listed_failure_excuses_no_other_outcome(write_report, gate, outcome):
+    write_report(odd=outcome)
+    status, output = gate(expect("fail"))
+    assert status == 1
+    assert f"{outcome}, but listed as fail" in output
+
+
+def test_an_unexpected_pass_blocks(write_report, gate):
+    write_report(odd="pass")
+    status, output = gate(expect("fail"))
+    assert status == 1
+    assert "unexpected pass (1)\n  GEN-01 odd: listed as fail: Known." in output
+
+
+def test_a_stale_entry_blocks(write_report, gate):
+    write_report()
+    status, output = gate(expect("fail"))
+    assert status == 1
+    assert "stale entry (1)\n  GEN-01 odd" in output
+
+
+def test_the_suites_own_adapters_need_no_file_for_what_they_never_claim(write_report, gate):
+    adapter = "rngcert_conformance.adapters.cpu:CpuBackend"
+    write_report(odd="unsupported", edit=lambda r: {"backend": replace(r.backend, adapter=adapter)})
+    assert gate()[0] == 0
+    assert gate(expect())[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("edit", "kind"),
+    [
+        (lambda r: {"results": r.results[:-1]}, "cut-off report"),
+        (lambda r: {"results": r.results[1:], "planned": r.planned - 1}, "missing check"),
+        (lambda r: {"settings": replace(r.settings, filters=["GEN"])}, "narrowed run"),
+        (lambda r: {"backend": replace(r.backend, device="cpu")}, "wrong device"),
+    ],
+)
+def test_a_run_of_something_less_blocks(write_report, gate, edit, kind):
+    write_report(edit=edit)
+    status, output = gate(expect())
+    assert status == 1
+    assert f"{kind} (1)" in output
+
+
+def test_a_narrower_profile_blocks_and_a_wider_one_does_not(write_report, gate):
+    write_report(profile="philox")
+    assert gate(expect(profile="core"))[0] == 0
+    status, output = gate(expect(profile="cuda"))
+    assert status == 1
+    assert "profile philox: cuda in the expectations" in output
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda r: {"streams": {"rand": "1" * 16}}, "changed stream (1)\n  rand"),
+        (lambda r: {"streams": {"rand": None}}, "now none"),
+        (lambda r: {"streams": {}}, "now none"),
+        (lambda r: {"backend": replace(r.backend, features=[])}, "dropped claim (1)\n  compile"),
+        (lambda r: {"backend": replace(r.backend, device="cpu")}, "npu:0 in the baseline"),
+        (
+            lambda r: {"results": r.results[:-1], "planned": r.planned - 1},
+            "missing check (1)\n  GEN-01 extra",
+        ),
+    ],
+)
+def test_a_change_since_the_baseline_blocks(write_report, gate, edit, message):
+    write_report("old.json", extra="pass")
+    write_report(edit=edit, extra="pass")
+    assert gate()[0] == 0
+    status, output = gate("--baseline=old.json")
+    assert status == 1
+    assert message in output
+
+
+def test_a_stream_that_starts_to_repeat_does_not_block(write_report, gate):
+    write_report("old.json")
+    write_report(edit=lambda r: {"streams": {**r.streams, "randperm": "2" * 16}})
+    assert gate("--baseline=old.json")[0] == 0
+
+
+def test_a_baseline_without_streams_blocks(write_report, gate):
+    write_report("old.json", edit=lambda r: {"streams": {}})
+    write_report()
+    status, output = gate("--baseline=old.json")
+    assert status == 1
+    assert "partial baseline" in output
+
+
+def test_backend_text_stays_text(write_report, gate):
+    seen = "a|b <img src=x> [l](http://x) @all 100%\n::add-mask::x\r\x1b[2J ##[error]y"
+    write_report(
+        odd="fail", edit=lambda r: {"results": [*r.results[:-1], replace(r.results[-1], seen=seen)]}
+    )
+    _, output = gate("--markdown=summary.md", "--annotate")
+    (command,) = [line for line in output.splitlines() if line.lstrip().startswith("::")]
+    assert command.startswith("::error title=rngcert new failure::GEN-01 odd: a|b")
+    assert "100%25%0A" in command
+    assert not any(text in output for text in ("\x1b", "\r", "##["))
+
+    row = Path("summary.md").read_text().splitlines()[-1]
+    assert row.count("|") == 4
+    assert not set(row.replace("<code>", "").replace("</code>", "")) & set("<>[]@\x1b")

@@ -1,0 +1,137 @@
+"""`rngcert run` on checks that are written to go wrong in every way."""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+
+import pytest
+from rngcert.cli import main
+from rngcert.reports import stored
+from rngcert.runner import supervisor
+
+CONFTEST = """
+def pytest_collection_modifyitems(items):
+    for item in items:
+        item.user_properties.append(("requirement", "GEN-01"))
+"""
+
+CHECKS = """
+import ctypes, os, socket, sys, time
+import pytest
+
+@pytest.fixture
+def broken():
+    raise RuntimeError("no fixture")
+
+def test_noisy():
+    os.write(1, b'{"answer": 1}\\n')
+    assert sys.stdin.read() == ""
+
+def test_mismatch(record_property):
+    plot = {"title": "t", "edges": [0, 1, float("inf")], "seen": [1, 2], "expected": [2, 1]}
+    seen = f"{__file__} on {socket.gethostname()}"
+    record_property("failure", {"expected": "e", "seen": seen, "reproduce": "r", "plot": plot})
+    raise AssertionError
+
+def test_setup(broken):
+    pass
+
+def test_segfault():
+    if os.fork() == 0:
+        time.sleep(600)  # Holds the worker's pipes open.
+    ctypes.string_at(0)
+
+def test_hang():
+    ctypes.PyDLL(None).sleep(600)  # Native code that keeps the GIL.
+
+def test_exit():
+    print("giving up")
+    os._exit(0)
+
+def test_skip():
+    pytest.skip("no compiler")
+
+def test_unsupported():
+    pytest.skip("unsupported: complex")
+
+def test_last():
+    pass
+"""
+
+
+def write_checks(folder, source):
+    (folder / "conftest.py").write_text(CONFTEST)
+    (folder / "test_checks.py").write_text(source)
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checks")
+    write_checks(folder, CHECKS)
+    path = folder / "report.json"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(supervisor, "CHECKS", folder)
+        assert main(["run", "--device=cpu", "-n2", "-kGEN", "--timeout=4", f"--json={path}"]) == 1
+    return {each.case.name.removeprefix("test_"): each for each in stored.load(path).results}
+
+
+def test_each_case_gets_its_own_outcome(results):
+    assert [(name, result.outcome) for name, result in results.items()] == [
+        ("noisy", "pass"),
+        ("mismatch", "fail"),
+        ("setup", "error"),
+        ("segfault", "crash"),
+        ("hang", "timeout"),
+        ("exit", "crash"),
+        ("skip", "skip"),
+        ("unsupported", "unsupported"),
+        ("last", "pass"),
+    ]
+
+
+def test_a_lost_case_says_how_and_where(results):
+    assert "signal 11" in results["segfault"].seen
+    assert "in test_segfault" in results["segfault"].seen
+    assert "no result after 4 s" in results["hang"].seen
+    assert "in test_hang" in results["hang"].seen
+    assert results["exit"].seen == "the process exited with status 0\ngiving up"
+    assert results["exit"].reproduce.endswith("--profile=core -k 'GEN-01 test_exit'")
+
+
+def test_a_failure_keeps_its_details_but_not_the_machines(results):
+    result = results["mismatch"]
+    assert (result.expected, result.reproduce, result.plot.seen) == ("e", "r", [1, 2])
+    assert result.seen == ".../test_checks.py on HOST"
+
+
+def test_a_check_that_cannot_be_collected_stops_the_run(tmp_path, monkeypatch, capsys):
+    write_checks(tmp_path, "import no_such_module")
+    monkeypatch.setattr(supervisor, "CHECKS", tmp_path)
+    assert main(["run", "--device=cpu"]) == 2
+    assert "no_such_module" in capsys.readouterr().err
+
+
+def test_a_terminated_run_keeps_its_results_and_leaves_no_worker(tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    write_checks(
+        tmp_path,
+        "import time\n"
+        "def test_first(): pass\n"
+        f"def test_second():\n with open({str(tmp_path / 'fifo')!r}, 'w'): time.sleep(600)\n",
+    )
+    script = (
+        "import sys; from rngcert import cli; from rngcert.runner import supervisor;"
+        "supervisor.CHECKS = sys.argv[1]; sys.exit(cli.main(sys.argv[2:]))"
+    )
+    arguments = [tmp_path, "run", "--device=cpu", "-kGEN", f"--json={tmp_path / 'r.json'}"]
+    with (
+        subprocess.Popen([sys.executable, "-c", script, *arguments]) as process,
+        open(tmp_path / "fifo") as fifo,
+    ):
+        process.send_signal(signal.SIGTERM)
+        assert process.wait() == 2
+        assert select.select([fifo], [], [], 0)[0], "the worker still holds its end open"
+    report = stored.load(tmp_path / "r.json")
+    assert (report.planned, [each.case.name for each in report.results]) == (2, ["test_first"])
