@@ -3,12 +3,14 @@
 import contextlib
 import importlib
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 import pytest
 import torch
+import torch.utils.checkpoint
 
 ENTRY_POINT_GROUP = "rngcert.backends"
 
@@ -84,6 +86,33 @@ class Backend:
         """Restore what `get_rng_state` returned."""
         self.module.set_rng_state(state, self.device)
 
+    def fork_rng(self) -> AbstractContextManager[Any]:
+        """The backend's own `fork_rng`, if it has one."""
+        return torch.random.fork_rng([self.device], device_type=self.device.type)
+
+    def checkpoint(self, function: Callable[..., Any], *args: Any) -> Any:
+        """The backend's own activation checkpointing, if it has one."""
+        return torch.utils.checkpoint.checkpoint(function, *args, use_reentrant=False)
+
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Feature `compile`: `torch.compile`, with a compiler that keeps the device's stream."""
+        return torch.compile(function, backend="aot_eager", dynamic=False)
+
+    def checking_values(self) -> AbstractContextManager[Any]:
+        """Feature `value_checks`: a block in which ops check the values of their tensors."""
+        return contextlib.nullcontext()
+
+    def is_started(self) -> bool:
+        """Feature `lazy_init`: whether the runtime has started."""
+        return self.module.is_initialized()
+
+    def request_devices(self, count: int) -> None:
+        """Ask a runtime that has not started for `count` devices, if it can simulate them."""
+
+    def devices(self) -> list[torch.device]:
+        """Feature `multi_device`: the devices that this process sees."""
+        return [torch.device(self.device.type, i) for i in range(self.module.device_count())]
+
     @contextlib.contextmanager
     def isolated(self) -> Iterator[None]:
         """Surrounds each check, and undoes what it did to the default generators."""
@@ -93,6 +122,63 @@ class Backend:
             with contextlib.suppress(AttributeError, RuntimeError):
                 undo.callback(self.set_rng_state, self.get_rng_state())
             yield
+
+
+class GraphBackend(Backend):
+    """A backend that traces ops into graphs. Each method serves the feature that it names."""
+
+    def eager(self) -> AbstractContextManager[Any]:
+        """Feature `graphs`: a block in which each op runs at once."""
+        raise NotImplementedError
+
+    def step(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Feature `graphs`: `function`, traced and run as one graph on each call."""
+        raise NotImplementedError
+
+    def compile_count(self) -> int:
+        """Feature `graphs`: how many graphs have been compiled so far."""
+        raise NotImplementedError
+
+    def run_count(self) -> int:
+        """Feature `graphs`: how many graphs have been run so far."""
+        raise NotImplementedError
+
+    def graph_parameters(self, tensors: Sequence[torch.Tensor]) -> int:
+        """Feature `graphs`: the number of parameters of the pending graph of `tensors`."""
+        raise NotImplementedError
+
+    def graph_size(self, tensors: Sequence[torch.Tensor]) -> int:
+        """Feature `graphs`: the number of nodes in the pending graph of `tensors`."""
+        raise NotImplementedError
+
+    def scan(self, function: Callable[..., Any], carry: Any, inputs: Any) -> tuple[Any, Any]:
+        """Feature `scan`: loop `function(carry, input) -> (carry, output)` over dimension 0."""
+        raise NotImplementedError
+
+    def accumulate_gradients(
+        self, loss: Callable[..., torch.Tensor], batches: torch.Tensor, model: torch.nn.Module
+    ) -> torch.Tensor:
+        """Feature `gradient_accumulation`: backpropagate and return the mean `loss(batch)`."""
+        raise NotImplementedError
+
+    def launch(self, worker: Callable[[int], Any]) -> list[Any]:
+        """Feature `launch`: the result of `worker(rank)` for each device, in rank order."""
+        raise NotImplementedError
+
+    def start_sharding(self) -> int:
+        """Feature `sharding`: start the runtime in sharded mode; returns the number of shards."""
+        raise NotImplementedError
+
+    def shard(self, tensor: torch.Tensor, dim: int) -> torch.Tensor:
+        """Feature `sharding`: `tensor`, split along `dim` over all devices."""
+        raise NotImplementedError
+
+    def device_program(self, tensor: torch.Tensor) -> list[tuple[str, int]]:
+        """Feature `sharding`: the opcode and output size of what one device runs for `tensor`.
+
+        Opcodes are those of HLO, and sizes count elements.
+        """
+        raise NotImplementedError
 
 
 def load(device: str, imports: Sequence[str] = ()) -> Backend:

@@ -1,6 +1,8 @@
 """The CPU."""
 
 import platform
+from contextlib import AbstractContextManager
+from typing import Any
 
 import torch
 
@@ -8,7 +10,7 @@ from ..backend import Backend
 
 
 class CpuBackend(Backend):
-    features = frozenset({"compile", "complex", "float64"})
+    features = frozenset({"bare_fork_rng", "compile", "complex", "float64", "value_checks"})
 
     def name(self) -> str:
         return f"CPU ({platform.machine()})"
@@ -18,3 +20,6 @@ class CpuBackend(Backend):
 
     def set_rng_state(self, state: torch.Tensor) -> None:
         torch.set_rng_state(state)
+
+    def fork_rng(self) -> AbstractContextManager[Any]:
+        return torch.random.fork_rng(devices=[])

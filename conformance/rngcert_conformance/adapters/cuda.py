@@ -6,7 +6,20 @@ from ..backend import Backend
 
 
 class CudaBackend(Backend):
-    features = Backend.features | {"compile", "functional_rng", "graphsafe", "lazy_init"}
+    features = Backend.features | {
+        "bare_fork_rng",
+        "compile",
+        "functional_rng",
+        "graphsafe",
+        "lazy_init",
+    }
+
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        if torch.cuda.device_count() == 0:
+            raise RuntimeError("torch sees no CUDA device")
+        if torch.cuda.device_count() > 1:
+            self.features |= {"multi_device"}
 
     def name(self) -> str:
         return torch.cuda.get_device_name(self.device)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rngcert_conformance import failure, reproduce
+from rngcert_conformance import failure, fresh, reproduce
 from rngcert_conformance.backend import Backend, BackendError, load
 from rngcert_conformance.spec import REQUIREMENTS, Requirement
 
@@ -20,6 +20,7 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "requirement(id): the requirement that a check enforces")
+    config.addinivalue_line("markers", "fresh_process: run where the runtime has not started")
 
 
 def pytest_report_header(config: pytest.Config) -> str:
@@ -49,6 +50,14 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
     _load(item.config).require(*item.stash[_REQUIREMENT].features)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
+    if pyfuncitem.get_closest_marker("fresh_process") is None:
+        return None
+    fresh.run(_load(pyfuncitem.config), pyfuncitem.function, **_arguments(pyfuncitem))
+    return True
 
 
 @pytest.hookimpl(wrapper=True)
@@ -96,11 +105,16 @@ def _requirement_of(item: pytest.Item) -> Requirement:
     return REQUIREMENTS[ids[0]]
 
 
+def _arguments(item: pytest.Function) -> dict[str, object]:
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
 def _script(item: pytest.Function) -> str:
-    arguments = item.callspec.params if hasattr(item, "callspec") else {}
     script = None
     if item.cls is None and _BACKEND in item.config.stash:
-        script = reproduce.script(item.function, arguments, *item.config.stash[_BACKEND].source)
+        script = reproduce.script(
+            item.function, _arguments(item), *item.config.stash[_BACKEND].source
+        )
     options = item.config.pluginmanager.get_plugin(_OPTIONS)
     assert options is not None
     module = f"rngcert_conformance.checks.{item.path.stem}"

@@ -1,12 +1,18 @@
 """The numbered requirements. Importing this package does not import torch."""
 
-from . import cuda, generator
+from . import cuda, devices, execution, generator, ops, philox, seeding, statistics
 from .requirement import FEATURES, PROFILES, Requirement, by_id
 
 __all__ = ["FEATURES", "PROFILES", "REQUIREMENTS", "SECTIONS", "Requirement"]
 
 SECTIONS: dict[str, dict[str, Requirement]] = {
     "The generator": generator.REQUIREMENTS,
+    "Seed and offset": philox.REQUIREMENTS,
+    "The default generator": seeding.REQUIREMENTS,
+    "Random ops": ops.REQUIREMENTS,
+    "Statistics": statistics.REQUIREMENTS,
+    "Execution": execution.REQUIREMENTS,
+    "Devices and rows": devices.REQUIREMENTS,
     "CUDA's numbers": cuda.REQUIREMENTS,
 }
 

@@ -7,11 +7,14 @@ PROFILES = ("core", "philox", "cuda")
 
 #: What a backend may claim. A requirement that names a feature binds only those that do.
 FEATURES = {
+    "atomic_set_state": "`set_state` checks the whole state before it changes anything.",
+    "bare_fork_rng": "`torch.random.fork_rng()` covers the device without being told its type.",
     "batched": "The device module fills each row of a tensor from its own generator.",
     "compile": "`torch.compile` works on the device.",
     "complex": "The device has complex dtypes.",
     "cpu_generator": "An op on the device accepts a CPU generator.",
     "device_module": "The device has its own default generators, under `torch.<device type>`.",
+    "fixed_default_seed": "The default generator starts from a fixed seed.",
     "float64": "The device has `torch.float64`.",
     "functional_rng": "The device implements the `rngprims` Philox primitives.",
     "geometry": "The GPU geometry that the stream imitates can be set.",
@@ -24,6 +27,7 @@ FEATURES = {
     "multi_device": "A process can see several devices.",
     "scan": "The backend has a `scan` operator.",
     "sharding": "A tensor can be sharded over several devices.",
+    "value_checks": "Invalid values in tensor parameters raise an error that can be caught.",
 }
 
 

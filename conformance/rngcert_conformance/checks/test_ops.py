@@ -1,0 +1,246 @@
+"""Views, dtypes, edge cases and errors of the random ops."""
+
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+from rngcert_conformance import expect
+from rngcert_conformance.backend import Backend
+from rngcert_conformance.samplers import IN_PLACE, SAMPLERS, SHAPE, ones, rand
+
+VIEWS = {
+    "column": lambda x: x[:, 3],
+    "strided": lambda x: x[1::2, ::3],
+    "transposed": lambda x: x[:2].t(),
+}
+
+DTYPES = ["uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"]
+
+BAD_PARAMETERS = {
+    "uniform_-reversed": lambda x: x.uniform_(3, 2),
+    "uniform_-too-wide": lambda x: x.uniform_(-3e38, 3e38),
+    "uniform_-integer": lambda x: x.long().uniform_(),
+    "normal_-negative-std": lambda x: x.normal_(0, -1),
+    "normal_-integer": lambda x: x.long().normal_(),
+    "random_-empty-range": lambda x: x.random_(5, 5),
+    "random_-beyond-dtype": lambda x: x.to(torch.uint8).random_(0, 300),
+    "randint-reversed": lambda x: torch.randint(5, 2, x.shape, device=x.device),
+    "randperm-negative": lambda x: torch.randperm(-1, device=x.device),
+    "randperm-beyond-dtype": lambda x: torch.randperm(3000, dtype=torch.half, device=x.device),
+    "bernoulli_-above-one": lambda x: x.bernoulli_(1.5),
+    "bernoulli_-negative": lambda x: x.bernoulli_(-0.5),
+    "exponential_-zero-rate": lambda x: x.exponential_(0),
+    "cauchy_-zero-sigma": lambda x: x.cauchy_(0, 0),
+    "log_normal_-zero-std": lambda x: x.log_normal_(0, 0),
+    "geometric_-zero": lambda x: x.geometric_(0),
+    "geometric_-one": lambda x: x.geometric_(1),
+    "multinomial-no-samples": lambda x: torch.multinomial(x, 0),
+    "multinomial-too-many": lambda x: torch.multinomial(x, 65),
+    "multinomial-three-dimensions": lambda x: torch.multinomial(x[None], 1),
+    "multinomial-integer": lambda x: torch.multinomial(x.long(), 1),
+    "dropout-above-one": lambda x: torch.dropout(x, 1.5, True),
+    "rrelu-reversed": lambda x: torch.rrelu(x, 0.5, 0.25, True),
+}
+
+BAD_WEIGHTS = {
+    "nan": [1.0, math.nan, 1.0],
+    "infinite": [1.0, math.inf, 1.0],
+    "negative": [1.0, -0.5, 1.0],
+    "zero": [0.0, 0.0, 0.0],
+}
+
+
+def dtype_named(backend: Backend, name: str) -> torch.dtype:
+    if name == "float64":
+        backend.require("float64")
+    return getattr(torch, name)
+
+
+@pytest.mark.requirement("OP-06")
+@pytest.mark.parametrize("source", ["default", "explicit"])
+@pytest.mark.parametrize("name", IN_PLACE)
+def test_row_view(backend: Backend, name: str, source: str) -> None:
+    runs = []
+    base, whole = ones(backend, (2, *SHAPE)), ones(backend)
+    for target in (base[0], whole):
+        backend.manual_seed(1)
+        generator = backend.generator(1) if source == "explicit" else None
+        IN_PLACE[name](target, generator=generator)
+        runs.append(rand(backend, generator))
+    expected = torch.stack([whole.cpu(), torch.ones(SHAPE)])
+    expect.same(base, expected, "a whole tensor's numbers in the first row, and ones in the second")
+    expect.same(runs[0], runs[1], "the numbers that follow a draw on a whole tensor")
+
+
+@pytest.mark.requirement("OP-06")
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("name", ["uniform_", "exponential_"])
+def test_scattered_view(backend: Backend, name: str, view: str) -> None:
+    inside = torch.zeros(SHAPE, dtype=torch.bool)
+    VIEWS[view](inside).fill_(True)
+    runs = []
+    for _ in range(2):
+        backend.manual_seed(1)
+        base = torch.full(SHAPE, -9.0).to(backend.device)
+        IN_PLACE[name](VIEWS[view](base))
+        runs.append(base.cpu())
+    expect.same(runs[0] != -9, inside, "the view's elements, and no others, to change")
+    expect.same(runs[1], runs[0], "the same numbers after the same seed")
+    expect.same(runs[0][inside].unique().numel(), int(inside.sum()), "a number for each element")
+
+
+@pytest.mark.requirement("OP-07")
+@pytest.mark.parametrize("dtype_name", DTYPES)
+def test_randperm_dtype(backend: Backend, dtype_name: str) -> None:
+    dtype = dtype_named(backend, dtype_name)
+    runs = []
+    for seed in (1, 1, 2):
+        backend.manual_seed(seed)
+        runs.append(torch.randperm(100, dtype=dtype, device=backend.device).cpu())
+    expect.same(runs[0].sort().values, torch.arange(100).to(dtype), "a permutation, when sorted")
+    expect.same(runs[1], runs[0], "the same order after the same seed")
+    expect.different(runs[2], runs[0], "another order after another seed")
+
+
+@pytest.mark.requirement("OP-07")
+@pytest.mark.parametrize("dtype_name", DTYPES)
+def test_integer_valued_dtype(backend: Backend, dtype_name: str) -> None:
+    dtype = dtype_named(backend, dtype_name)
+    runs = []
+    for _ in range(2):
+        backend.manual_seed(1)
+        bounded = torch.randint(3, 7, SHAPE, dtype=dtype, device=backend.device)
+        unbounded = ones(backend, dtype=dtype).random_()
+        trials = ones(backend, dtype=dtype).geometric_(0.5)
+        backend.sync()
+        runs.append(expect.host([bounded, unbounded, trials]))
+    expect.same(runs[1], runs[0], "the same numbers after the same seed")
+    bounded, unbounded, trials = runs[0]
+    expect.same(bounded.unique(), torch.arange(3, 7).to(dtype), "randint(3, 7) to give")
+    top = 2 / torch.finfo(dtype).eps if dtype.is_floating_point else torch.iinfo(dtype).max
+    low, high = unbounded.min().item(), unbounded.max().item()
+    expect.that(0 <= low < top / 2 < high <= top, f"random_() to span [0, {top}]", [low, high])
+    expect.same(trials.unique()[:2], torch.tensor([1, 2], dtype=dtype), "geometric_ to start at")
+
+
+@pytest.mark.requirement("OP-08")
+@pytest.mark.parametrize("name", ["rand", "uniform_", "randn", "normal_"])
+def test_complex(backend: Backend, name: str) -> None:
+    backend.manual_seed(1)
+    parts = ones(backend, (*SHAPE, 2))
+    parts = parts.normal_(0, math.sqrt(0.5)) if name in ("randn", "normal_") else parts.uniform_()
+    numbers, following = parts.cpu(), rand(backend)
+    backend.manual_seed(1)
+    if name.endswith("_"):
+        drawn = getattr(ones(backend, dtype=torch.complex64), name)()
+    else:
+        drawn = getattr(torch, name)(SHAPE, dtype=torch.complex64, device=backend.device)
+    expect.same(drawn, torch.view_as_complex(numbers), "the real view's numbers", tolerance=1e-6)
+    expect.same(rand(backend), following, "the numbers that follow a draw on the real view")
+
+
+@pytest.mark.requirement("OP-09")
+@pytest.mark.parametrize("name", [*IN_PLACE, "rand", "randn", "bernoulli", "poisson", "dropout"])
+def test_empty_and_scalar(backend: Backend, name: str) -> None:
+    for shape in [(0, 3), ()]:
+        drawn = SAMPLERS[name](ones(backend, shape)).cpu()
+        expect.same(drawn.shape, shape, "the shape")
+        expect.that(drawn.isfinite().all(), "a finite value", drawn)
+
+
+@pytest.mark.requirement("OP-09")
+@pytest.mark.parametrize("n", [0, 1])
+def test_trivial_randperm(backend: Backend, n: int) -> None:
+    expect.same(torch.randperm(n, device=backend.device), torch.arange(n), "the only permutation")
+
+
+@pytest.mark.requirement("OP-10")
+@pytest.mark.parametrize("call", BAD_PARAMETERS)
+def test_bad_parameter(backend: Backend, call: str) -> None:
+    backend.manual_seed(1)
+    x, state = ones(backend), backend.get_rng_state()
+    with expect.error(call, RuntimeError, ValueError):
+        BAD_PARAMETERS[call](x)
+    expect.same(backend.get_rng_state(), state, "the state from before")
+
+
+@pytest.mark.requirement("OP-11")
+@pytest.mark.parametrize("replacement", [False, True])
+@pytest.mark.parametrize("kind", BAD_WEIGHTS)
+def test_bad_weights(backend: Backend, kind: str, replacement: bool) -> None:
+    weights = torch.tensor([[1.0, 1.0, 1.0], BAD_WEIGHTS[kind]]).to(backend.device)
+    with backend.checking_values():
+        torch.multinomial(ones(backend, (2, 3)), 2, replacement).cpu()
+        with expect.error(f"{kind} weights", RuntimeError):
+            torch.multinomial(weights, 2, replacement).cpu()
+
+
+@pytest.mark.requirement("OP-11")
+@pytest.mark.parametrize("p", [-0.5, 1.5])
+def test_bad_probability(backend: Backend, p: float) -> None:
+    with backend.checking_values(), expect.error(f"a probability of {p}", RuntimeError):
+        torch.bernoulli(ones(backend) * p).cpu()
+
+
+@pytest.mark.requirement("OP-11")
+def test_bad_deviation(backend: Backend) -> None:
+    with backend.checking_values(), expect.error("a negative std", RuntimeError):
+        torch.normal(ones(backend), -ones(backend)).cpu()
+
+
+@pytest.mark.requirement("OP-12")
+@pytest.mark.parametrize("function", ["dropout", "native_dropout"])
+def test_dropout_scale(backend: Backend, function: str) -> None:
+    backend.manual_seed(1)
+    x = ones(backend).requires_grad_()
+    y = F.dropout(x, 0.1) if function == "dropout" else torch.native_dropout(x, 0.1, True)[0]
+    y.sum().backward()
+    expect.same(y.cpu().unique(), torch.tensor([0, 1 / 0.9]), "the values", tolerance=1e-6)
+    expect.same(x.grad, y, "a gradient equal to the output", tolerance=1e-6)
+
+
+@pytest.mark.requirement("OP-12")
+def test_dropout_mask(backend: Backend) -> None:
+    backend.manual_seed(1)
+    y, mask = torch.native_dropout(ones(backend), 0.5, True)
+    expect.same(mask, y.cpu() != 0, "a mask of the kept elements")
+
+
+@pytest.mark.requirement("OP-12")
+def test_rrelu_slope(backend: Backend) -> None:
+    backend.manual_seed(1)
+    signs = torch.tensor([-1.0, 1.0]).repeat(SHAPE[0], SHAPE[1] // 2)
+    x = signs.to(backend.device, copy=True).requires_grad_()
+    y = F.rrelu(x, 0.125, 0.375, training=True)
+    y.sum().backward()
+    slopes = y.cpu() * signs
+    expect.that((slopes[signs > 0] == 1).all(), "positive inputs unchanged", slopes[signs > 0])
+    inside = ((slopes >= 0.125) & (slopes <= 0.375))[signs < 0].all()
+    expect.that(inside, "slopes in [0.125, 0.375]", slopes[signs < 0])
+    expect.same(x.grad, slopes, "a gradient equal to the slope", tolerance=1e-6)
+
+
+@pytest.mark.requirement("OP-12")
+def test_no_draw_when_not_needed(backend: Backend) -> None:
+    backend.manual_seed(1)
+    x, state = ones(backend), backend.get_rng_state()
+    expect.same(F.dropout(x, 0.5, training=False), x, "dropout outside training")
+    expect.same(torch.native_dropout(x, 0.5, False)[0], x, "native_dropout outside training")
+    expect.same(F.dropout(x, 0.0), x, "dropout with p = 0")
+    expect.same(F.dropout(x, 1.0), torch.zeros(SHAPE), "dropout with p = 1")
+    expect.same(F.rrelu(-x, 0.125, 0.375), torch.full(SHAPE, -0.25), "rrelu outside training")
+    expect.same(backend.get_rng_state(), state, "the state from before")
+
+
+@pytest.mark.requirement("OP-13")
+@pytest.mark.parametrize("name", SAMPLERS)
+def test_one_value(backend: Backend, name: str) -> None:
+    backend.manual_seed(1)
+    drawn = SAMPLERS[name](ones(backend))
+    first = (-drawn).cpu()
+    backend.manual_seed(2)
+    expect.same(-drawn, first, "the same numbers on a second read")
+    backend.sync()
+    expect.same(-drawn.cpu(), first, "the same numbers after a sync")

@@ -1,0 +1,287 @@
+"""Distributions, supports, tails and independence."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import pytest
+import scipy.stats as st
+import torch
+import torch.nn.functional as F
+
+from rngcert_conformance import expect, stats
+from rngcert_conformance.backend import Backend, GraphBackend
+from rngcert_conformance.samplers import ones, several_devices
+
+SIZE = 2**16
+LARGE = 2**22
+WIDE = 2**62
+
+Draw = Callable[[torch.Tensor], torch.Tensor]
+
+#: How to draw, given ones, and the distribution that must result.
+CONTINUOUS: dict[str, tuple[Draw, Any]] = {
+    "rand": (torch.rand_like, st.uniform()),
+    "uniform_": (lambda x: x.uniform_(-2, 2), st.uniform(-2, 4)),
+    "randn": (torch.randn_like, st.norm()),
+    "normal_": (lambda x: x.normal_(1.5, 3), st.norm(1.5, 3)),
+    "exponential_": (lambda x: x.exponential_(2.5), st.expon(scale=0.4)),
+    "log_normal_": (lambda x: x.log_normal_(0.25, 1), st.lognorm(1, scale=math.exp(0.25))),
+}
+
+
+def _integers(low: int, high: int) -> tuple[Draw, Any]:
+    return lambda x: torch.randint(low, high, x.shape, device=x.device), st.randint(low, high)
+
+
+def _poisson(rate: float) -> tuple[Draw, Any]:
+    return lambda x: torch.poisson(x * rate), st.poisson(rate)
+
+
+def _binomial(count: int, p: float) -> tuple[Draw, Any]:
+    return lambda x: torch.binomial(x * count, x * p), st.binom(count, p)
+
+
+def _gamma(shape: float) -> tuple[Draw, Any]:
+    return lambda x: torch._standard_gamma(x * shape), st.gamma(shape)
+
+
+# Rejection samplers change method with their parameters, so each regime has an entry.
+DISTRIBUTIONS: dict[str, tuple[Draw, Any]] = {
+    **CONTINUOUS,
+    "normal-tensors": (lambda x: torch.normal(x * 1.5, x * 3), st.norm(1.5, 3)),
+    "cauchy_": (lambda x: x.cauchy_(1.5, 3), st.cauchy(1.5, 3)),
+    "geometric_": (lambda x: x.geometric_(0.2), st.geom(0.2)),
+    "bernoulli-tensor": (lambda x: torch.bernoulli(x * 0.3), st.bernoulli(0.3)),
+    "rrelu": (lambda x: -F.rrelu(-x, 0.125, 0.375, training=True), st.uniform(0.125, 0.25)),
+    "randint-narrow": _integers(-3, 8),
+    "randint-32-bits": _integers(0, 3 * 2**30),
+    "randint-wide": _integers(-(2**40), 2**50),
+    **{f"poisson-{rate}": _poisson(rate) for rate in (0.5, 8, 30, 500, 20000)},
+    **{f"binomial-{n}-{p}": _binomial(n, p) for n, p in [(12, 0.25), (400, 0.375), (50, 0.875)]},
+    **{f"gamma-{shape}": _gamma(shape) for shape in (0.25, 1, 7.5)},
+    "dirichlet": (
+        lambda x: torch._sample_dirichlet(torch.stack([x * 0.75, x * 2, x * 3], 1))[:, 0],
+        st.beta(0.75, 5),
+    ),
+}
+
+TAILS = {name: DISTRIBUTIONS[name] for name in ("rand", "randn", "exponential_", "cauchy_")}
+
+
+@pytest.mark.requirement("STAT-01")
+@pytest.mark.parametrize("name", DISTRIBUTIONS)
+def test_distribution(backend: Backend, name: str) -> None:
+    draw, distribution = DISTRIBUTIONS[name]
+    backend.manual_seed(1)
+    stats.fits(draw(ones(backend, (SIZE,))), distribution, name)
+
+
+@pytest.mark.requirement("STAT-02")
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("name", CONTINUOUS)
+def test_low_precision(backend: Backend, name: str, dtype: torch.dtype) -> None:
+    draw, distribution = CONTINUOUS[name]
+    backend.manual_seed(1)
+    sample = draw(ones(backend, (SIZE,), dtype=dtype)).cpu()
+    expect.same(sample.dtype, dtype, "the dtype")
+    stats.fits_roughly(sample, distribution, 2 * torch.finfo(dtype).eps, name)
+
+
+@pytest.mark.requirement("STAT-02")
+@pytest.mark.parametrize("name", CONTINUOUS)
+def test_double_precision(backend: Backend, name: str) -> None:
+    backend.require("float64")
+    draw, distribution = CONTINUOUS[name]
+    backend.manual_seed(1)
+    sample = draw(ones(backend, (SIZE,), dtype=torch.float64)).cpu()
+    stats.fits(sample, distribution, name)
+    coarse = int((sample == sample.float()).sum())
+    expect.that(coarse < SIZE / 100, "more precision than float32 has", f"{coarse} float32 values")
+
+
+@pytest.mark.requirement("STAT-03")
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str)
+def test_uniform_support(backend: Backend, dtype: torch.dtype) -> None:
+    backend.manual_seed(1)
+    sample = ones(backend, (2**21,), dtype=dtype).uniform_().cpu()
+    outside = int((~((sample >= 0) & (sample < 1))).sum())
+    expect.that(outside == 0, "values in [0, 1)", f"{outside} outside")
+
+
+@pytest.mark.requirement("STAT-03")
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str)
+def test_exponential_support(backend: Backend, dtype: torch.dtype) -> None:
+    backend.manual_seed(1)
+    sample = ones(backend, (2**20,), dtype=dtype).exponential_().cpu()
+    outside = int((~(sample.isfinite() & (sample >= 0))).sum())
+    expect.that(outside == 0, "finite values that are not negative", f"{outside} others")
+
+
+@pytest.mark.requirement("STAT-03")
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32], ids=str)
+def test_zero_weight_with_replacement(backend: Backend, dtype: torch.dtype) -> None:
+    backend.manual_seed(1)
+    weights = torch.tensor([0, 1, 0], dtype=dtype).to(backend.device)
+    # A float32 uniform that can be 0 is so about once in 2^23 draws.
+    calls = 8 if dtype == torch.float32 else 1
+    wrong = sum(int((torch.multinomial(weights, LARGE, True) != 1).sum()) for _ in range(calls))
+    expect.that(wrong == 0, "no class of weight zero", f"{wrong} in {calls * LARGE} samples")
+
+
+@pytest.mark.requirement("STAT-03")
+def test_zero_weight_without_replacement(backend: Backend) -> None:
+    backend.manual_seed(1)
+    weights = torch.tensor([0, 1e-6, 0, 1]).repeat(SIZE, 1).to(backend.device)
+    chosen = torch.multinomial(weights, 2).cpu().sort().values
+    expect.same(chosen, torch.tensor([1, 3]).repeat(SIZE, 1), "each class of positive weight once")
+
+
+@pytest.mark.requirement("STAT-04")
+@pytest.mark.parametrize("name", TAILS)
+def test_tails(backend: Backend, name: str) -> None:
+    draw, distribution = TAILS[name]
+    backend.manual_seed(1)
+    sample = draw(ones(backend, (LARGE,))).cpu()
+    tail = 2**-17
+    low, high = float(distribution.ppf(tail)), float(distribution.isf(tail))
+    stats.rate(int((sample < low).sum()), LARGE, tail, f"{name} below {low:.7g}")
+    stats.rate(int((sample > high).sum()), LARGE, tail, f"{name} above {high:.7g}")
+
+
+@pytest.mark.requirement("STAT-05")
+@pytest.mark.parametrize(
+    "dtype",
+    [torch.bool, torch.uint8, torch.int64, torch.float16, torch.bfloat16, torch.float32],
+    ids=str,
+)
+def test_bernoulli_rate(backend: Backend, dtype: torch.dtype) -> None:
+    backend.manual_seed(1)
+    for p in (1e-6, 0.3, 0.999):
+        sample = ones(backend, (SIZE,), dtype=dtype).bernoulli_(p).cpu()
+        expect.that(((sample == 0) | (sample == 1)).all(), "zeros and ones", sample.unique())
+        stats.rate(int(sample.count_nonzero()), SIZE, p, f"a one from bernoulli_({p})")
+
+
+@pytest.mark.requirement("STAT-05")
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str)
+def test_dropout_rate(backend: Backend, dtype: torch.dtype) -> None:
+    backend.manual_seed(1)
+    x = ones(backend, (SIZE,), dtype=dtype)
+    for p in (0.001, 0.3):
+        for dropped in (F.dropout(x, p), torch.native_dropout(x, p, True)[0]):
+            stats.rate(int((dropped.cpu() == 0).sum()), SIZE, p, f"a drop at p = {p}")
+
+
+@pytest.mark.requirement("STAT-06")
+def test_randperm_is_fair(backend: Backend) -> None:
+    backend.manual_seed(1)
+    order = torch.randperm(SIZE, device=backend.device).cpu()
+    # Both margins are exactly even, which only makes this test more lenient.
+    stats.independent(torch.arange(SIZE) / SIZE, order / SIZE, "position and value")
+    triples = order[: SIZE // 3 * 3].view(-1, 3)
+    ranks = triples.argmin(1) * 2 + (triples.argmax(1) - triples.argmin(1)) % 3 - 1
+    stats.counts(ranks, [1 / 6] * 6, "the orders of three neighbours")
+
+
+@pytest.mark.requirement("STAT-06")
+def test_small_randperm_is_fair(backend: Backend) -> None:
+    backend.manual_seed(1)
+    swaps = sum(int(torch.randperm(2, device=backend.device).cpu()[0]) for _ in range(100))
+    stats.rate(swaps, 100, 0.5, "randperm(2) to swap")
+
+
+@pytest.mark.requirement("STAT-06")
+@pytest.mark.parametrize("replacement", [False, True])
+def test_multinomial_is_fair(backend: Backend, replacement: bool) -> None:
+    p = [0.1, 0.2, 0.3, 0.4]
+    backend.manual_seed(1)
+    weights = (torch.tensor(p) * 7).repeat(SIZE, 1).to(backend.device)
+    first, second = torch.multinomial(weights, 2, replacement).cpu().unbind(1)
+    if replacement:
+        pairs, rates = first * 4 + second, [a * b for a, b in itertools.product(p, p)]
+    else:
+        expect.that((first != second).all(), "two different classes", "one class twice")
+        pairs = first * 3 + second - (second > first).long()
+        rates = [a * b / (1 - a) for a, b in itertools.permutations(p, 2)]
+    stats.counts(pairs, rates, "pairs of classes")
+
+
+@pytest.mark.requirement("STAT-07")
+@pytest.mark.parametrize("name", ["rand", "randn"])
+def test_elements_are_independent(backend: Backend, name: str) -> None:
+    backend.manual_seed(1)
+    sample = CONTINUOUS[name][0](ones(backend, (LARGE,))).cpu()
+    for lag in (1, 2, 3, 4, 8, 256, 2**16, 2**18, 132 * 2048, 2**21):
+        pairs = sample[: LARGE // (2 * lag) * 2 * lag].view(-1, 2, lag).transpose(0, 1)
+        pairs = pairs.reshape(2, -1)[:, :SIZE]
+        first, second = torch.special.ndtr(pairs) if name == "randn" else pairs
+        stats.independent(first, second, f"elements {lag} apart")
+
+
+@pytest.mark.requirement("STAT-08")
+def test_calls_are_independent(backend: Backend) -> None:
+    backend.manual_seed(1)
+    x = ones(backend, (SIZE,))
+    draws = {
+        "rand": torch.rand_like(x).cpu(),
+        "a second rand": torch.rand_like(x).cpu(),
+        "randn": torch.special.ndtr(torch.randn_like(x).cpu()),
+        "exponential_": torch.exp(-x.exponential_().cpu()),
+    }
+    for (first, a), (second, b) in itertools.combinations(draws.items(), 2):
+        stats.independent(a, b, f"{first} and {second}")
+
+
+@pytest.mark.requirement("STAT-08")
+def test_calls_do_not_overlap(backend: Backend) -> None:
+    backend.manual_seed(1)
+    # Large enough that a draw from a Philox stream takes more than one block of each thread.
+    draws = [torch.randint(WIDE, (2**20,), device=backend.device).cpu() for _ in range(2)]
+    stats.distinct(torch.cat(draws), WIDE, "two large draws")
+
+
+@pytest.mark.requirement("STAT-09")
+@pytest.mark.parametrize("other", [1, 2, 2**16, 2**31])
+def test_seeds_are_independent(backend: Backend, other: int) -> None:
+    draws = []
+    for seed in (0, other):
+        backend.manual_seed(seed)
+        draws.append(torch.rand_like(ones(backend, (SIZE,))).cpu())
+    stats.independent(draws[0], draws[1], f"seeds 0 and {other}")
+
+
+@pytest.mark.requirement("STAT-09")
+def test_seeds_do_not_overlap(backend: Backend) -> None:
+    draws = []
+    # The last three follow 0 in common linear congruential generators.
+    for seed in (0, 1, 2, 4, 8, 12345, 2531011, 1013904223):
+        backend.manual_seed(seed)
+        draws += [torch.randint(WIDE, (1024,), device=backend.device).cpu() for _ in range(3)]
+    stats.distinct(torch.cat(draws), WIDE, "the first draws of several seeds")
+
+
+@pytest.mark.requirement("STAT-10")
+@pytest.mark.parametrize("name", ["rand", "randn"])
+def test_complex_parts_are_independent(backend: GraphBackend, name: str) -> None:
+    for mode in ["usual", "eager"] if "graphs" in backend.features else ["usual"]:
+        backend.manual_seed(0)
+        with backend.eager() if mode == "eager" else contextlib.nullcontext():
+            sample = getattr(torch, name)(SIZE, dtype=torch.complex64, device=backend.device)
+        parts = torch.view_as_real(sample.cpu()).t()
+        real, imaginary = torch.special.ndtr(parts * math.sqrt(2)) if name == "randn" else parts
+        stats.independent(real, imaginary, f"the real and imaginary parts ({mode} mode)")
+
+
+@pytest.mark.requirement("STAT-11")
+@pytest.mark.fresh_process
+def test_devices_are_independent(backend: Backend) -> None:
+    devices = several_devices(backend)
+    for seed, device in enumerate(devices):
+        with backend.module.device(device):
+            backend.module.manual_seed(seed)
+    draws = [torch.rand(SIZE, device=device).cpu() for device in devices]
+    for i, j in itertools.combinations(range(len(devices)), 2):
+        stats.independent(draws[i], draws[j], f"devices {i} and {j}")

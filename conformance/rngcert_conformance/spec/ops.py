@@ -1,0 +1,161 @@
+"""What every random op must do."""
+
+from .requirement import Requirement, by_id
+
+REQUIREMENTS = by_id(
+    Requirement(
+        "OP-01",
+        "No random op goes unnoticed",
+        "Each ATen overload that is tagged `nondeterministic_seeded` or takes a generator is "
+        "either checked here or excluded with a reason.",
+        "core",
+        cpu="Depends on torch's version alone.",
+        cuda="Depends on torch's version alone.",
+    ),
+    Requirement(
+        "OP-02",
+        "Every op follows the device's seed",
+        "Each overload repeats after the device is seeded, whatever the CPU's seed, and gives "
+        "new numbers on the next call.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "OP-03",
+        "Ops leave the CPU's generator alone",
+        "No overload on the device changes the CPU's default generator.",
+        "core",
+        cpu="Is the CPU.",
+        cuda="Does so.",
+        features=("device_module",),
+    ),
+    Requirement(
+        "OP-04",
+        "Every op honours its generator",
+        "An overload that takes a generator draws from it what the default generator would give "
+        "for that seed. It advances that generator and no other.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "OP-05",
+        "The forms of an op agree",
+        "The factory, functional, in-place and `out=` forms of an op give the same numbers and "
+        "leave the same state. Each writes to the tensors that it should and to no other.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "OP-06",
+        "Views can be filled",
+        "An in-place draw on a view, with or without a generator, fills that view and nothing "
+        "else. A contiguous view gets the numbers of a whole tensor and costs as much of the "
+        "stream.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "OP-07",
+        "Discrete ops serve every dtype",
+        "`randperm`, `randint`, `random_` and `geometric_` give valid, seeded results in each "
+        "integer and floating dtype.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "OP-08",
+        "Complex draws are seeded",
+        "`rand`, `randn`, `uniform_` and `normal_` fill complex tensors from the generator, as "
+        "they would the real view. A normal's variance is split between the parts.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        features=("complex",),
+    ),
+    Requirement(
+        "OP-09",
+        "Empty and scalar tensors work",
+        "Elementwise draws take tensors with no elements and with no dimensions.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "OP-10",
+        "Bad parameters are refused",
+        "A parameter outside its range is an error, and the generator is left as it was.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "OP-11",
+        "Bad values in tensors are refused",
+        "NaN, infinite, negative or all-zero weights, a probability outside [0, 1] and a "
+        "negative deviation are errors. Where finding them forces a sync, a backend may check "
+        "only on request.",
+        "core",
+        cpu="Does so.",
+        cuda="Asserts on the device, which ends the context, so it does not claim the feature.",
+        features=("value_checks",),
+    ),
+    Requirement(
+        "OP-12",
+        "Dropout and `rrelu` scale correctly",
+        "Dropout multiplies kept values and their gradients by 1 / (1 - p), under a `bool` mask. "
+        "`rrelu` uses one slope for a value and its gradient. Outside training neither draws.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "OP-13",
+        "A random tensor has one value",
+        "Every read of a drawn tensor sees the same numbers, before and after pending work is run.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "OP-14",
+        "A CPU generator gives the CPU's numbers",
+        "An op on the device that is passed a CPU generator gives what the CPU would, advances "
+        "that generator alike, and leaves the device's alone.",
+        "core",
+        cpu="Is the CPU.",
+        cuda="Refuses a CPU generator, so it does not claim the feature.",
+        features=("cpu_generator",),
+    ),
+    Requirement(
+        "OP-15",
+        "CPU ops refuse the device's generator",
+        "A generator of the device on a CPU tensor is a `RuntimeError` that names both device "
+        "types.",
+        "core",
+        cpu="Is the CPU.",
+        cuda="Does so.",
+        features=("device_module",),
+    ),
+    Requirement(
+        "OP-16",
+        "A generator carries its dispatch key",
+        "The generator's key set is the dispatch key of its device type.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "OP-17",
+        "A third party's generator gets its own kernel",
+        "An in-place draw with a generator that has `CustomRNGKeyId` reaches the kernel "
+        "registered under that key, and leaves the device's generator alone.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+)

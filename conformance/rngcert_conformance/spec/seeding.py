@@ -1,0 +1,144 @@
+"""The default generator, and the ways to seed, save and fork it."""
+
+from .requirement import Requirement, by_id
+
+REQUIREMENTS = by_id(
+    Requirement(
+        "SEED-01",
+        "`torch.manual_seed` reaches the device",
+        "After `torch.manual_seed`, the device's draws depend on that seed alone.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "SEED-02",
+        "`torch.seed` reaches the device",
+        "`torch.seed` seeds the device with the number that it returns.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "SEED-03",
+        "The default generator takes any seed",
+        "The backend's own seeding function takes every `int` in [-2^63, 2^64), and a negative "
+        "one wraps.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "SEED-04",
+        "The default state is complete",
+        "Restoring a saved state repeats all later draws, wherever pending work was run in "
+        "between. Saving changes no number.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "SEED-05",
+        "A saved state outlives the process",
+        "The state survives `torch.save` and a `weights_only` load in a new process.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "SEED-06",
+        "Training resumes exactly",
+        "Training with dropout ends in the same weights whether or not it is saved along the "
+        "way, and whether or not it is resumed from such a save.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "SEED-07",
+        "An unseeded process starts from a fixed seed",
+        "Without seeding, every process and every device draws the same numbers. Replicated "
+        "programs rely on that.",
+        "core",
+        cpu="Starts from a random seed.",
+        cuda="Starts from a random seed on each GPU.",
+        features=("fixed_default_seed",),
+    ),
+    Requirement(
+        "SEED-08",
+        "Seeding does not start the runtime",
+        "Seeding before first use leaves the runtime unstarted, and takes effect when it starts.",
+        "core",
+        cpu="Has no runtime to start.",
+        cuda="Queues the call.",
+        features=("lazy_init",),
+    ),
+    Requirement(
+        "SEED-09",
+        "Early seeds apply in call order",
+        "Of the calls to `manual_seed` and `manual_seed_all` made before the runtime starts, the "
+        "latest to name a device decides its seed.",
+        "core",
+        cpu="Has no runtime to start.",
+        cuda="Does so.",
+        features=("device_module", "lazy_init"),
+    ),
+    Requirement(
+        "SEED-10",
+        "The device module is shaped like `torch.cuda`",
+        "`torch.get_device_module` finds a module whose `manual_seed`, `seed`, `initial_seed`, "
+        "`get_rng_state`, `set_rng_state` and their `_all` forms act on its "
+        "`default_generators`.",
+        "core",
+        cpu="These functions are in `torch` itself.",
+        cuda="Does so.",
+        features=("device_module",),
+    ),
+    Requirement(
+        "SEED-11",
+        "The default device draws from its own generator",
+        "Inside `with torch.device(...)` and after `torch.set_default_device`, random factories "
+        "and module initialisers draw as if they had been given the device.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "SEED-12",
+        "`fork_rng` restores the device",
+        "`torch.random.fork_rng` for the device type, and the backend's own form of it, undo the "
+        "draws and seeding inside them, also when an exception leaves the block.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "SEED-13",
+        "A bare `fork_rng` restores the device",
+        "Seeding inside `torch.random.fork_rng()`, called with no arguments, does not leak out "
+        "to the device.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        features=("bare_fork_rng",),
+    ),
+    Requirement(
+        "SEED-14",
+        "Checkpointing replays the same numbers",
+        "Activation checkpointing, reentrant or not, gives the gradients and the final state of "
+        "the plain computation.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+    ),
+    Requirement(
+        "SEED-15",
+        "The integer state is the seed and the offset",
+        "The state as an integer is `offset << 64 | seed`, in both directions. So an integer "
+        "below 2^64, such as an old checkpoint, is a seed at offset 0.",
+        "philox",
+        cpu="Has no such feature.",
+        cuda="Has no such feature.",
+        features=("device_module", "integer_state"),
+    ),
+)
