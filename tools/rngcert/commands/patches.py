@@ -150,6 +150,7 @@ def _apply(args: argparse.Namespace) -> int:
         _say(f"Applied the rest of the series on branch {apply.resume(git)}.")
         return HOLDS
     checkout.require_settled(git)
+    detached = None if checkout.current_branch(git) else git.commit("HEAD")
     with _survey(git, args) as survey:
         if _nothing_to_apply(git, survey):
             return HOLDS
@@ -158,6 +159,8 @@ def _apply(args: argparse.Namespace) -> int:
         displaced = apply.apply(git, survey.scratch, plan, branch, args.force)
     _say(f"Applied {_describe(survey.attempts)}")
     _say(f"Now on branch {branch}" + (f", which was at {displaced[:10]}." if displaced else "."))
+    if detached and args.onto:
+        _say(f"HEAD was detached at {detached[:10]}.")
     return HOLDS
 
 

@@ -39,7 +39,8 @@ def begins_with_plan(scratch: Git, commits: Sequence[Commit], plan: Plan) -> boo
 def apply(git: Git, scratch: Git, plan: Plan, branch: str, force: bool) -> str | None:
     """Checks out the plan as `branch`, and returns the commit that this displaced from it, if any.
 
-    A plan with a conflict leaves git in the middle of a cherry-pick, and raises.
+    The checkout must be settled. A plan with a conflict leaves git in the middle of a cherry-pick,
+    and raises.
     """
     _require_usable(git, branch)
     existing = git.find_commit(f"refs/heads/{branch}")
@@ -54,15 +55,15 @@ def apply(git: Git, scratch: Git, plan: Plan, branch: str, force: bool) -> str |
         tip, displaced = (plan.tip, existing) if force else (existing, None)
     origin = _Origin(checkout.current_branch(git) or git.commit("HEAD"), branch, existing)
     remaining = plan.conflict.remaining if plan.conflict else []
+    if remaining:
+        _require_room(git, plan)
 
     wanted = "\n".join([plan.tip, *remaining, f"^{plan.start}", f"^{plan.base.commit}", ""])
     pack = scratch.output("pack-objects", "--quiet", "--revs", "--stdout", stdin=encode(wanted))
     git("unpack-objects", "-q", stdin=pack)
-    if remaining:
-        _require_room(git, plan)
     with uninterrupted():
         git.internal_path(_STOP_FILE).unlink(missing_ok=True)
-        git("checkout", "--quiet", "--no-overwrite-ignore", "-B", branch, tip, "--")
+        _switch(git, branch, tip)
         if remaining:
             record = {"format": _STOP_FORMAT, **asdict(origin)}
             git.internal_path(_STOP_FILE).write_text(json.dumps(record))
@@ -103,6 +104,16 @@ def abort(git: Git) -> str:
                 git("branch", "--delete", "--force", origin.branch)
         git.internal_path(_STOP_FILE).unlink()
     return origin.head
+
+
+def _switch(git: Git, branch: str, tip: str) -> None:
+    try:
+        git("checkout", "--quiet", "--no-overwrite-ignore", "-B", branch, tip, "--")
+    except CommandError:
+        # git moves the branch last, and that can fail. The tree was clean, so nothing is lost.
+        if checkout.uncommitted(git):
+            git("reset", "--quiet", "--hard")
+        raise
 
 
 def _require_usable(git: Git, branch: str) -> None:

@@ -29,6 +29,12 @@ def prepare(
     start = git.commit(ref) if ref else _find_start(git, stored)
     name = name or _find_name(start, stored)
     check_name(name)
+    old = next((each for each in stored if each.name == name), None)
+    if old and old.commit != start and not ref:
+        raise CommandError(
+            f"base {name} is {old.commit[:10]}, but the series seems to start from {start[:10]}. "
+            "Name the last upstream commit with --base REF."
+        )
     upstreams = [each.commit for each in stored if git.find_commit(each.commit)]
     patches, plain = extract(git, start, upstreams)
     if unknown := sorted(set(overrides).difference(plain)):
@@ -36,9 +42,8 @@ def prepare(
 
     base = Base(series, name, start, patches)
     files: dict[Path, bytes | None] = {}
-    for old in stored:
-        if old.name == name:
-            files |= dict.fromkeys(_owned(old, [each for each in stored if each is not old], plain))
+    if old:
+        files |= dict.fromkeys(_owned(old, [each for each in stored if each is not old], plain))
     files |= base.list_and_patches()
     plain_files: dict[Path, bytes | None] = {}
     for path, content in plain.items():

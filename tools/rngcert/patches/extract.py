@@ -96,6 +96,8 @@ def _linear_history(git: Git, start: str) -> list[Commit]:
             raise _unstorable(commit, "is a merge")
         if not subject_of(commit.message).strip():
             raise _unstorable(commit, "has no subject")
+        if commit.author.startswith(" <") or not commit.date:
+            raise _unstorable(commit, "has no author's name or no date")
     if commits[0].parents != [start]:
         raise CommandError(f"{start[:10]} is not an ancestor of HEAD. Name the base with --base.")
     return commits
