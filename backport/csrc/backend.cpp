@@ -1,0 +1,135 @@
+// The series' backend.h, on the released wheel: a draw is a user computation.
+#include "torch_xla/csrc/rng/backend.h"
+
+#include <ATen/EmptyTensor.h>
+
+#include <atomic>
+#include <map>
+#include <tuple>
+
+#include "torch_xla/csrc/rng/lowering.h"
+#include "wheel.h"
+
+namespace py = pybind11;
+using xla_philox::Wheel;
+
+namespace torch_xla::rng {
+namespace {
+
+// Computations, by what they were built from. Guarded by the GIL.
+template <typename Key>
+class Computations {
+ public:
+  template <typename Build>
+  py::object Get(const Key& key, const Build& build) {
+    if (const auto it = built_.find(key); it != built_.end()) {
+      return it->second;
+    }
+    xla::XlaBuilder builder("philox");
+    py::object computation = builder.Build(build(&builder))->handle->object;
+    if (built_.size() >= kMaxSize) {
+      built_ = {};
+    }
+    return built_[key] = computation;
+  }
+
+ private:
+  static constexpr size_t kMaxSize = 4096;
+  std::map<Key, py::object> built_;
+};
+
+struct DrawKey {
+  bool operator<(const DrawKey& other) const {
+    return std::tuple_cat(draw.Tie(), std::tie(operands)) <
+           std::tuple_cat(other.draw.Tie(), std::tie(other.operands));
+  }
+
+  Draw draw;
+  // Their shapes on the device, as text.
+  std::string operands;
+};
+
+// A constant. It is apart from the draw so that the draw is built only once.
+py::object TraceDistance(uint64_t distance, const py::object& state) {
+  static auto* computations = new Computations<std::pair<uint64_t, xla::Sizes>>();
+  const xla::Sizes sizes = state.cast<at::Tensor>().sizes().vec();
+  const py::object computation =
+      computations->Get({distance, sizes}, [&](xla::XlaBuilder* builder) {
+        // A user computation needs an operand, to know its device.
+        xla::Parameter(builder, 0, {xla::S32, sizes}, "unused");
+        return xla::ConstantR0<uint64_t>(builder, distance);
+      });
+  return py::list(Wheel("call")("xla::rng_distance", py::make_tuple(state), computation))[0];
+}
+
+}  // namespace
+
+bool IsRuntimeStarted() {
+  static std::atomic<bool> started = false;
+  if (!started) {
+    py::gil_scoped_acquire gil;
+    started = Wheel("is_runtime_started")().cast<bool>();
+  }
+  return started;
+}
+
+bool HasGeneratorHooks() { return false; }
+
+uint64_t GetGraphEpoch(c10::Device device) {
+  py::gil_scoped_acquire gil;
+  return Wheel("graph_epoch")(device.index()).cast<uint64_t>();
+}
+
+c10::ScalarType GetStorageType(c10::ScalarType dtype, c10::Device) {
+  // The devices of one process are of one kind. 0 means not yet known.
+  static std::atomic<int> known[c10::NumScalarTypes] = {};
+  std::atomic<int>& type = known[static_cast<int>(dtype)];
+  if (type == 0) {
+    py::gil_scoped_acquire gil;
+    const at::Tensor sample = at::detail::empty_cpu({0}, dtype);
+    const auto name = Wheel("tensor_shape")(sample)["type"].cast<std::string>();
+    type = 1 + static_cast<int>(xla_philox::TorchType(name));
+  }
+  return static_cast<c10::ScalarType>(type - 1);
+}
+
+at::Tensor Upload(const at::Tensor& host, c10::Device device) {
+  py::gil_scoped_acquire gil;
+  return Wheel("upload")(host, device.str()).cast<at::Tensor>();
+}
+
+std::vector<at::Tensor> TraceDraw(const Draw& draw, uint64_t distance, at::TensorList operands,
+                                  c10::ScalarType dtype) {
+  static auto* computations = new Computations<DrawKey>();
+  std::vector<at::Tensor> results;
+  {
+    py::gil_scoped_acquire gil;
+    py::list args = py::cast(operands.vec());
+    // The state and the numbers have shapes that follow from the draw.
+    DrawKey key{draw};
+    for (size_t i = draw.standard ? 1 : 2; i < operands.size(); ++i) {
+      key.operands += py::repr(Wheel("tensor_shape")(args[i]));
+    }
+    const py::object computation = computations->Get(key, [&](xla::XlaBuilder* builder) {
+      std::vector<xla::XlaOp> parameters;
+      for (size_t i = 0; i < operands.size(); ++i) {
+        const xla::Shape shape(xla::Hold(Wheel("tensor_shape")(args[i])));
+        parameters.push_back(xla::Parameter(builder, i, shape, "operand"));
+      }
+      const std::vector<xla::XlaOp> outputs = BuildDraw(
+          draw, xla::Parameter(builder, operands.size(), {xla::U64, {}}, "distance"), parameters);
+      return outputs.size() == 1 ? outputs[0] : xla::Tuple(builder, outputs);
+    });
+    args.append(TraceDistance(distance, args[0]));
+    results = Wheel("call")("xla::rng_draw", args, computation).cast<std::vector<at::Tensor>>();
+  }
+  // The wheel infers a dtype from the XLA type, which several dtypes can share.
+  for (size_t i = 0; i < results.size(); ++i) {
+    if ((i == 0 || results[i].is_floating_point()) && results[i].scalar_type() != dtype) {
+      results[i] = results[i].to(dtype);
+    }
+  }
+  return results;
+}
+
+}  // namespace torch_xla::rng

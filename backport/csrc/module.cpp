@@ -1,0 +1,23 @@
+// The extension module xla_philox.rng_native.
+#include <unordered_map>
+
+#include "torch_xla/csrc/rng/python_bindings.h"
+#include "torch_xla/csrc/rng/registration.h"
+#include "wheel.h"
+
+namespace py = pybind11;
+
+py::handle xla_philox::Wheel(const char* name) {
+  // By the address of the literal. The references are never given back.
+  static auto* functions = new std::unordered_map<const char*, py::handle>();
+  if (const auto it = functions->find(name); it != functions->end()) {
+    return it->second;
+  }
+  py::object function = py::module_::import("xla_philox.wheel").attr(name);
+  return (*functions)[name] = function.release();
+}
+
+PYBIND11_MODULE(rng_native, m) {
+  torch_xla::rng::InitPythonBindings(m);
+  m.def("register_kernels", torch_xla::rng::RegisterKernels);
+}

@@ -1,0 +1,28 @@
+// The C++ side's way into the torch_xla wheel.
+#pragma once
+
+#include <torch/csrc/utils/pybind.h>
+
+#include "xla/hlo/builder/xla_builder.h"
+
+namespace xla {
+
+struct Handle {
+  pybind11::object object;
+};
+
+inline HandlePtr Hold(pybind11::object object) {
+  return std::make_shared<Handle>(Handle{std::move(object)});
+}
+
+}  // namespace xla
+
+namespace xla_philox {
+
+// A function of the module xla_philox.wheel. Needs the GIL.
+pybind11::handle Wheel(const char* name);
+
+// The type that XLA calls `name`.
+c10::ScalarType TorchType(const std::string& name);
+
+}  // namespace xla_philox

@@ -1,0 +1,1 @@
+"""The Python side of torch_xla/csrc/rng."""

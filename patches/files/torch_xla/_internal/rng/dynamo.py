@@ -1,0 +1,87 @@
+"""Keeps the draws of a compiled FX graph those of the eager program."""
+
+import contextlib
+import functools
+import operator
+from typing import Any, Callable, Dict, Iterator, List, Optional
+
+import torch
+from torch.utils import _pytree as pytree
+
+from .capture import Use, capture
+from .functional import STATE_OPERATORS
+
+Function = Callable[..., Any]
+
+
+def is_draw(node: torch.fx.Node) -> bool:
+  """Whether `node` may advance a default generator."""
+  return (node.target in STATE_OPERATORS or
+          torch.Tag.nondeterministic_seeded in getattr(node.target, 'tags', ()))
+
+
+def _device(node: torch.fx.Node) -> Optional[str]:
+  """The type of the device on which `node` draws, if it is known."""
+  if node.kwargs.get('device') is not None:
+    return torch.device(node.kwargs['device']).type
+  values = [source.meta.get('val') for source in (*node.all_input_nodes, node)]
+  tensors = [
+      x for x in pytree.tree_leaves(values) if isinstance(x, torch.Tensor)
+  ]
+  return tensors[-1].device.type if tensors else None
+
+
+def _taking_dependency(target: Function) -> Function:
+
+  def draw_after(_: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return target(*args, **kwargs)
+
+  return draw_after
+
+
+def _tensor_of(node: torch.fx.Node) -> torch.fx.Node:
+  """`node` or, as a tuple cannot leave a partition, an element of it."""
+  if not isinstance(node.meta.get('val'), (tuple, list)):
+    return node
+  with node.graph.inserting_after(node):
+    return node.graph.call_function(operator.getitem, (node, -1))
+
+
+def _keep_draws_in_order(module: torch.fx.GraphModule) -> None:
+  """Makes each draw depend on the one before it on its device.
+
+  Partitioning sorts a graph topologically, which would otherwise be free to
+  change the order in which draws reserve their offsets. The dependencies are
+  never used, so they leave no trace in the HLO.
+  """
+  last: Dict[Optional[str], torch.fx.Node] = {}
+  for node in [node for node in module.graph.nodes if is_draw(node)]:
+    device = _device(node)
+    if device in last:
+      node.target = _taking_dependency(node.target)
+      node.args = (_tensor_of(last[device]), *node.args)
+    last[device] = node
+  module.recompile()
+
+
+@contextlib.contextmanager
+def rehearsal() -> Iterator[List[Use]]:
+  """Like `capture`, but draws on the CPU do not count either."""
+  cpu_state = torch.get_rng_state()
+  try:
+    with capture() as uses:
+      yield uses
+  finally:
+    torch.set_rng_state(cpu_state)
+
+
+def partition_with_draws(partition: Function) -> Function:
+  """Decorates the partitioner, which runs the graph twice to inspect it."""
+
+  @functools.wraps(partition)
+  def wrapper(module: torch.fx.GraphModule, *args: Any) -> Any:
+    _keep_draws_in_order(module)
+    with rehearsal():
+      return partition(module, *args)
+
+  return wrapper

@@ -1,0 +1,131 @@
+"""XLA's implementations of the operators in `torch._prims.rng_prims`."""
+
+from typing import Any, Callable, Dict, Optional, Sequence, Tuple
+
+import torch
+from torch._C import DispatchKey
+from torch._prims import rng_prims
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.fx.experimental import proxy_tensor
+from torch.utils import _pytree as pytree
+
+from .. import rng_native
+from .capture import capture
+from .device_module import _default_generator
+
+STATE_OPERATORS = (rng_prims.run_and_save_rng_state,
+                   rng_prims.run_with_rng_state)
+
+Function = Callable[..., Any]
+
+
+def _xla_device(args: Sequence[Any],
+                kwargs: Dict[str, Any]) -> Optional[torch.device]:
+  """The XLA device on which an operator with these arguments runs, if any."""
+  if kwargs.get('device') is not None:
+    devices = [torch.device(kwargs['device'])]
+  else:
+    devices = [arg.device for arg in args if isinstance(arg, torch.Tensor)]
+  for device in devices:
+    if device.type == 'xla':
+      return _default_generator(device).device
+  return None
+
+
+def _run_and_save(device: torch.device, op: Function, *args: Any,
+                  **kwargs: Any) -> Tuple[torch.Tensor, Any]:
+  generator = _default_generator(device)
+  if (rng_native.is_capturing(device) and
+      torch._guards.active_fake_mode() is None):
+    # Each run of the graph has another state, so the graph has to return it.
+    state = rng_native.trace_states(generator, 1, 0, device)[0]
+  else:
+    state = generator.get_state()
+  return state, op(*args, **kwargs)
+
+
+def _run_with(device: torch.device, state: torch.Tensor, op: Function, *args:
+              Any, **kwargs: Any) -> Any:
+  generator = _default_generator(device)
+  if state.device.type == 'xla' and state.dtype == torch.int32:
+    with capture([(generator, state)]):
+      return op(*args, **kwargs)
+  current = generator.get_state()
+  generator.set_state(state.cpu())
+  try:
+    return op(*args, **kwargs)
+  finally:
+    generator.set_state(current)
+
+
+def _fake_save(mode: FakeTensorMode, device: torch.device, *args: Any,
+               **kwargs: Any) -> Any:
+  with mode:
+    return _run_and_save(device, *args, **kwargs)
+
+
+def _proxy_save(mode: proxy_tensor.ProxyTorchDispatchMode, device: torch.device,
+                *args: Any, **kwargs: Any) -> Any:
+  proxies = pytree.tree_map(mode.tracer.unwrap_proxy, (args, kwargs))
+  proxy = mode.tracer.create_proxy('call_function',
+                                   rng_prims.run_and_save_rng_state, *proxies)
+  return proxy_tensor.track_tensor_tree(
+      _run_and_save(device, *args, **kwargs),
+      proxy,
+      constant=None,
+      tracer=mode.tracer)
+
+
+def _select(for_xla: Function, otherwise: Function, before: int,
+            after: int) -> Function:
+  """A kernel that inserts the device after `before` arguments, if it is XLA's.
+
+  The wrapped operator's own arguments come `after` arguments later.
+  """
+
+  def kernel(*args: Any, **kwargs: Any) -> Any:
+    device = _xla_device(args[before + after:], kwargs)
+    if device is None:
+      return otherwise(*args, **kwargs)
+    return for_xla(*args[:before], device, *args[before:], **kwargs)
+
+  return kernel
+
+
+def _philox_rand(shape: Sequence[int],
+                 seed: torch.Tensor,
+                 offset: torch.Tensor,
+                 stride: Optional[Sequence[int]],
+                 device: Optional[torch.device] = None,
+                 dtype: Optional[torch.dtype] = None) -> Any:
+  if device is None or device.type != 'xla':
+    return torch.ops.rngprims.philox_rand.impl_aten(shape, seed, offset, stride,
+                                                    device, dtype)
+  if stride is not None:
+    raise ValueError('philox_rand takes no strides')
+  words = []
+  for number in (seed, offset):
+    number = number.reshape(()).to(device)
+    words += [number, number >> 32]
+  generator = torch.Generator('xla')
+  with capture([(generator, torch.stack(words).to(torch.int32))]) as uses:
+    values = torch.rand(shape, generator=generator, device=device, dtype=dtype)
+  return values, torch.tensor(uses[0].increment, device=offset.device)
+
+
+def register() -> None:
+  """Adds XLA to operators whose kernels know a fixed list of devices."""
+  save, run_with = STATE_OPERATORS
+  for op, kernel, after in ((save, _run_and_save, 1), (run_with, _run_with, 2)):
+    selecting = _select(kernel, op.py_kernels[DispatchKey.BackendSelect], 0,
+                        after)
+    op.py_kernels[DispatchKey.BackendSelect] = selecting
+    op.py_kernels[DispatchKey.XLA] = selecting
+    op._dispatch_cache.clear()
+  for mode, kernel in ((FakeTensorMode, _fake_save),
+                       (proxy_tensor.ProxyTorchDispatchMode, _proxy_save)):
+    save.python_key_table[mode] = _select(kernel, save.python_key_table[mode], 1,
+                                          1)
+  # The seed and the offset, which decide the dispatch, may be on the CPU.
+  torch.library.register_kernel('rngprims::philox_rand', ('cpu', 'xla'),
+                                _philox_rand)

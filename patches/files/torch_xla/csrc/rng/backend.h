@@ -1,0 +1,40 @@
+#ifndef XLA_TORCH_XLA_CSRC_RNG_BACKEND_H_
+#define XLA_TORCH_XLA_CSRC_RNG_BACKEND_H_
+
+#include <cstdint>
+#include <vector>
+
+// PyTorch.
+#include <ATen/core/Tensor.h>
+#include <c10/core/Device.h>
+
+// PyTorch/XLA.
+#include "torch_xla/csrc/rng/draw.h"
+
+namespace torch_xla::rng {
+
+// All that this folder needs from the lazy tensor machinery.
+
+bool IsRuntimeStarted();
+
+// Whether PyTorch can make XLA generators by itself.
+bool HasGeneratorHooks();
+
+// Changes whenever a graph is launched or a step ends on `device`.
+uint64_t GetGraphEpoch(c10::Device device);
+
+// The type in which `device` keeps tensors of `dtype`.
+c10::ScalarType GetStorageType(c10::ScalarType dtype, c10::Device device);
+
+// A tensor that holds the data of the CPU tensor `host`, with no pending IR.
+at::Tensor Upload(const at::Tensor& host, c10::Device device);
+
+// Adds `draw` to the graph, `distance` words after the state in operands[0].
+// The floating-point results, or else the first, have the type `dtype`.
+std::vector<at::Tensor> TraceDraw(const Draw& draw, uint64_t distance,
+                                  at::TensorList operands,
+                                  c10::ScalarType dtype);
+
+}  // namespace torch_xla::rng
+
+#endif  // XLA_TORCH_XLA_CSRC_RNG_BACKEND_H_

@@ -1,0 +1,61 @@
+#ifndef XLA_TORCH_XLA_CSRC_RNG_DRAW_H_
+#define XLA_TORCH_XLA_CSRC_RNG_DRAW_H_
+
+#include <cstdint>
+#include <tuple>
+#include <vector>
+
+// PyTorch.
+#include <c10/core/ScalarType.h>
+
+namespace torch_xla::rng {
+
+// What a draw computes. Its first operand is always the state, 4 int32 words.
+// Numbers in [brackets] come next, packed in one int32 operand with two words
+// each, so that changing them does not compile; then the tensors, if any.
+enum class Sampler {
+  kUniform,          // [low, span, high]
+  kNormal,           // [mean, std]
+  kLogNormal,        // [mean, std]
+  kExponential,      // [-1 / rate]
+  kCauchy,           // [median, sigma]
+  kGeometric,        // [log(1 - p)]
+  kInteger32,        // [low, span, 2^32 / span], from one word
+  kInteger64,        // [low, span], from two; a span of 0 means 2^64
+  kBernoulli,        // [p]
+  kBernoulliTensor,  // p
+  kDropout,          // [1 - p, 1 / (1 - p)], input; returns output and mask
+  kRrelu,            // [lower, span and what rounding took from each], input;
+                     // returns output and noise
+  kPermutation,
+  kMultinomial,  // weights
+  kPoisson,      // rate
+  kGamma,        // concentration
+  kBinomial,     // count, p
+  kStates,       // Not random: states that are `stride` words apart.
+};
+
+// All that decides a draw's HLO, apart from the shapes of its operands.
+struct Draw {
+  Sampler sampler;
+  // The result's type on the device, which XLA_USE_BF16 and the like can change.
+  c10::ScalarType dtype;
+  std::vector<int64_t> sizes;
+  // See Note [CUDA's layout].
+  int64_t resident_threads = 0;
+  // The distribution has its default parameters, and no operand for them.
+  bool standard = false;
+  // Each slice along the first dimension is a draw of its own, and the state
+  // has a row for each.
+  bool per_row = false;
+  uint64_t stride = 0;
+
+  auto Tie() const {
+    return std::tie(sampler, dtype, sizes, resident_threads, standard, per_row,
+                    stride);
+  }
+};
+
+}  // namespace torch_xla::rng
+
+#endif  // XLA_TORCH_XLA_CSRC_RNG_DRAW_H_

@@ -1,0 +1,29 @@
+#ifndef XLA_TORCH_XLA_CSRC_RNG_FLOAT_MATH_H_
+#define XLA_TORCH_XLA_CSRC_RNG_FLOAT_MATH_H_
+
+// OpenXLA.
+#include "xla/hlo/builder/xla_builder.h"
+
+namespace torch_xla::rng {
+
+// The type in which values of `type` are computed: F64 or F32.
+xla::PrimitiveType ComputeType(xla::PrimitiveType type);
+
+// The value of `type` that is nearest to `x`, still in ComputeType(type). XLA
+// may drop a conversion to a narrow type and back, so that a value would depend
+// on what it is fused with; it cannot drop this.
+xla::XlaOp RoundTo(xla::XlaOp x, xla::PrimitiveType type);
+
+// a * b + c with one rounding, whether or not the device has an instruction for
+// it and the compiler uses it. `a` must be far from overflow. `tail`, if valid,
+// is a small correction that is added before the rounding.
+xla::XlaOp FusedMultiplyAdd(xla::XlaOp a, xla::XlaOp b, xla::XlaOp c,
+                            xla::XlaOp tail = {});
+
+// sin(angle) where `cosine` is 0, and cos(angle) where it is 1, for an angle in
+// [0, 2 pi].
+xla::XlaOp SinOrCos(xla::XlaOp angle, xla::XlaOp cosine);
+
+}  // namespace torch_xla::rng
+
+#endif  // XLA_TORCH_XLA_CSRC_RNG_FLOAT_MATH_H_

@@ -1,0 +1,59 @@
+#ifndef XLA_TORCH_XLA_CSRC_RNG_GENERATORS_H_
+#define XLA_TORCH_XLA_CSRC_RNG_GENERATORS_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+
+// PyTorch.
+#include <ATen/core/Generator.h>
+#include <c10/core/Device.h>
+
+// PyTorch/XLA.
+#include "torch_xla/csrc/rng/stream.h"
+
+namespace torch_xla::rng {
+
+// Generators are host state, so nothing here starts the runtime.
+
+// The index of the current XLA device. Before the runtime starts it is 0.
+c10::DeviceIndex CurrentDeviceIndex();
+
+// A new generator with PyTorch's default seed. As on CUDA, it can draw on any
+// device of its type, and `index` may be -1.
+at::Generator NewGenerator(c10::DeviceIndex index);
+
+// The generator that draws on a device use unless they are given one. -1 means
+// the current device. Until it is seeded it has the same seed on every device
+// and host, which SPMD needs.
+const at::Generator& DefaultGenerator(c10::DeviceIndex index = -1);
+
+// Seeds the default generator of every device, known yet or not.
+void SeedDefaultGenerators(uint64_t seed);
+
+// `generator` if there is one, or else the default generator of `device`.
+at::Generator GeneratorOrDefault(const std::optional<at::Generator>& generator,
+                                 c10::Device device);
+
+// Throws unless `generator` is an XLA generator.
+std::shared_ptr<Stream> StreamOf(const at::Generator& generator);
+
+// The state of all default generators at the time of construction.
+class DefaultGeneratorsState {
+ public:
+  DefaultGeneratorsState();
+
+  // Whether SeedDefaultGenerators() has been called since.
+  bool WasSeeded() const;
+  void Restore() const;
+
+ private:
+  uint64_t seed_;
+  uint64_t seeded_at_;
+  std::map<c10::DeviceIndex, State> states_;
+};
+
+}  // namespace torch_xla::rng
+
+#endif  // XLA_TORCH_XLA_CSRC_RNG_GENERATORS_H_

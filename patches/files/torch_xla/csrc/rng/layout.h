@@ -1,0 +1,65 @@
+#ifndef XLA_TORCH_XLA_CSRC_RNG_LAYOUT_H_
+#define XLA_TORCH_XLA_CSRC_RNG_LAYOUT_H_
+
+#include <cstdint>
+#include <vector>
+
+// PyTorch/XLA.
+#include "torch_xla/csrc/rng/draw.h"
+
+namespace torch_xla::rng {
+
+// Note [CUDA's layout]
+// ~~~~~~~~~~~~~~~~~~~~
+// A CUDA kernel starts T threads: one for each element, rounded up to blocks of
+// 256, but no more than the GPU keeps resident. On each round, every thread
+// evaluates Philox with the counter (offset / 4 + round, thread). The four words
+// serve L elements, called lanes: 4, or 2 if an element takes 64 bits. Element i
+// is lane (i / T) % L of thread i % T on round i / (T * L), and the offset grows
+// by 4 for each round. So the values of a large tensor depend on the GPU, and
+// we follow one GPU. A few samplers have a layout of their own.
+
+// The number of resident threads of the GPU to follow. Starts as
+// $XLA_RNG_RESIDENT_THREADS, or else an H100 SXM's.
+int64_t GetResidentThreads();
+void SetResidentThreads(int64_t threads);
+
+// A run of elements that CUDA fills with one kernel.
+struct Piece {
+  int64_t start;
+  int64_t size;
+  int64_t threads;
+  // The rounds that are used up before it.
+  uint64_t first_round;
+};
+
+struct Layout {
+  int64_t lanes;
+  // More than one only if the tensor is too large for 32-bit indexing.
+  std::vector<Piece> pieces;
+  uint64_t rounds;
+};
+
+// The layout of `draw`, or of one of its rows. A complex element counts as two.
+// For a permutation it is the layout of the sort keys.
+Layout GetLayout(const Draw& draw);
+
+// How many neighbouring elements one thread of a dropout handles at a time.
+int64_t DropoutWidth(const Draw& draw);
+
+// How many bits of its sort keys a permutation of `n` compares: enough that
+// nine times in ten no two are equal.
+int PermutationKeyBits(int64_t n);
+
+// The most rows that CUDA's multinomial samples in one round.
+constexpr int64_t kMultinomialRowsPerRound = 65535;
+
+// The number of elements in `draw`, or in one of its rows.
+int64_t NumElements(const Draw& draw);
+
+// How far `draw`, or one of its rows, advances the offset.
+uint64_t GetIncrement(const Draw& draw);
+
+}  // namespace torch_xla::rng
+
+#endif  // XLA_TORCH_XLA_CSRC_RNG_LAYOUT_H_

@@ -1,0 +1,43 @@
+#ifndef XLA_TORCH_XLA_CSRC_RNG_SAMPLERS_H_
+#define XLA_TORCH_XLA_CSRC_RNG_SAMPLERS_H_
+
+// OpenXLA.
+#include "xla/hlo/builder/xla_builder.h"
+
+// PyTorch/XLA.
+#include "torch_xla/csrc/rng/bits.h"
+#include "torch_xla/csrc/rng/draw.h"
+#include "torch_xla/csrc/rng/hlo_util.h"
+
+namespace torch_xla::rng {
+
+// A draw that is not empty, with its operands unpacked; see draw.h.
+struct SamplerArgs {
+  const Draw& draw;
+  // The type of the result.
+  xla::PrimitiveType type;
+  Origin origin;
+  // U64 scalars.
+  Ops numbers;
+  Ops inputs;
+};
+
+// A sampler may return a wider type than args.type, if it has rounded already.
+
+// elementwise_samplers.cpp: CUDA's values, from a fixed number of words each.
+xla::XlaOp BuildElementwise(const SamplerArgs& args);
+Ops BuildDropout(const SamplerArgs& args);
+Ops BuildRrelu(const SamplerArgs& args);
+
+// index_samplers.cpp: CUDA's values.
+xla::XlaOp BuildPermutation(const SamplerArgs& args);
+xla::XlaOp BuildMultinomial(const SamplerArgs& args);
+
+// rejection_samplers.cpp: CUDA's distributions, but not its values.
+xla::XlaOp BuildPoisson(const SamplerArgs& args);
+xla::XlaOp BuildGamma(const SamplerArgs& args);
+xla::XlaOp BuildBinomial(const SamplerArgs& args);
+
+}  // namespace torch_xla::rng
+
+#endif  // XLA_TORCH_XLA_CSRC_RNG_SAMPLERS_H_
