@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from torch.utils import cpp_extension
 
-from toy_backend import module
+from toy_backend import module, recurrent
 
 torch.utils.rename_privateuse1_backend("toy")
 torch._register_device_module("toy", module)
@@ -14,3 +14,6 @@ cpp_extension.load(
     sources=[str(Path(__file__).with_name("device.cpp"))],
     is_python_module=False,
 )
+_library = torch.library.Library("aten", "IMPL", "PrivateUse1")
+_library.impl("_thnn_fused_gru_cell", recurrent.gru_cell)
+_library.impl("_thnn_fused_lstm_cell", recurrent.lstm_cell)

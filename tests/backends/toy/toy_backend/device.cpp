@@ -25,8 +25,11 @@ struct ToyGenerator final : c10::GeneratorImpl {
   void set_current_seed(uint64_t seed) override { host.set_current_seed(seed); }
   uint64_t current_seed() const override { return host.current_seed(); }
   uint64_t seed() override { return host.seed(); }
-  void set_offset(uint64_t offset) override { host.set_offset(offset); }
-  uint64_t get_offset() const override { return host.get_offset(); }
+  // There is no offset, but pickle saves and restores one for every device.
+  void set_offset(uint64_t offset) override {
+    TORCH_CHECK(offset == 0, "a toy generator has no offset");
+  }
+  uint64_t get_offset() const override { return 0; }
   void set_state(const c10::TensorImpl& state) override {
     host.unsafeGetGeneratorImpl()->set_state(state);
   }
@@ -140,8 +143,15 @@ void Metadata(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 
 void RunOnHost(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const auto& arguments = op.schema().arguments();
+  bool on_device = false;
+  for (const c10::IValue& value : torch::jit::last(*stack, arguments.size())) {
+    on_device |= value.isTensor() && value.toTensor().is_privateuseone();
+  }
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i].name() != "generator") continue;
+    // A toy generator alone is enough to dispatch a CPU op here.
+    TORCH_CHECK(on_device,
+                "Expected a 'cpu' device type for generator but found 'toy'");
     c10::IValue& value = torch::jit::peek(*stack, i, arguments.size());
     value = at::get_generator_or_default<ToyGenerator>(
                 value.toOptional<at::Generator>(), DefaultGenerator())
