@@ -85,6 +85,7 @@ class XlaBackend(GraphBackend):
 
     @contextlib.contextmanager
     def isolated(self) -> Iterator[None]:
+        exponentials = metrics.counter_value("xla::exponential_")
         with super().isolated():
             try:
                 yield
@@ -92,6 +93,11 @@ class XlaBackend(GraphBackend):
                 # A failed check's traceback keeps its tensors alive, and the next sync() would
                 # run them as part of another check.
                 torch_xla._XLAC._clear_pending_irs(str(torch_xla.device()))
+                # Stock leaves the shape out of this op's hash, so its cached graph would give a
+                # later check a result of the wrong shape. OP-09 reports that fault.
+                drew = metrics.counter_value("xla::exponential_") != exponentials
+                if drew and self.variant == "stock":
+                    xr.clear_computation_cache()
 
     def eager(self) -> AbstractContextManager[Any]:
         return eager_mode_context(True)

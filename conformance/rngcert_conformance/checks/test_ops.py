@@ -143,10 +143,10 @@ def test_complex(backend: Backend, name: str) -> None:
 
 @pytest.mark.requirement("OP-09")
 @pytest.mark.parametrize("name", [*IN_PLACE, "rand", "randn", "bernoulli", "poisson", "dropout"])
-def test_empty_and_scalar(backend: Backend, name: str) -> None:
-    for shape in [(0, 3), ()]:
+def test_shapes(backend: Backend, name: str) -> None:
+    for shape in [SHAPE, (0, 3), ()]:
         drawn = SAMPLERS[name](ones(backend, shape)).cpu()
-        expect.same(drawn.shape, shape, "the shape")
+        expect.that(drawn.shape == shape, f"shape {list(shape)}", drawn.shape)
         expect.that(drawn.isfinite().all(), "a finite value", drawn)
 
 

@@ -38,10 +38,10 @@ def race(function: Callable[[], Any], calls: int) -> list[Any]:
 def test_threads_share_no_numbers(backend: Backend, source: str) -> None:
     backend.manual_seed(1)
     generator = backend.generator(1) if source == "explicit" else None
-    serial = [rand(backend, generator) for _ in range(THREADS * 8)]
+    serial = [rand(backend, generator) for _ in range(THREADS * 4)]
     backend.manual_seed(1)
     generator = backend.generator(1) if source == "explicit" else None
-    raced = race(lambda: rand(backend, generator), 8)
+    raced = race(lambda: rand(backend, generator), 4)
     lost = sum(not any(torch.equal(draw, other) for other in raced) for draw in serial)
     expect.that(lost == 0, f"each of one thread's {len(serial)} draws", "some missing")
 

@@ -79,8 +79,9 @@ REQUIREMENTS = by_id(
     ),
     Requirement(
         "OP-09",
-        "Empty and scalar tensors work",
-        "Elementwise draws take tensors with no elements and with no dimensions.",
+        "A draw has the shape asked for",
+        "An elementwise draw has the shape of its tensor, whatever was drawn before, even with no "
+        "elements or no dimensions.",
         "core",
         cpu="Does so.",
         cuda="Does so.",

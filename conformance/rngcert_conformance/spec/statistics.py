@@ -23,7 +23,7 @@ REQUIREMENTS = by_id(
     Requirement(
         "STAT-03",
         "Samples stay in the support",
-        "A uniform never equals its upper bound, an exponential is finite and not negative, and "
+        "A uniform on [0, 1) is never 1, an exponential is finite and not negative, and "
         "`multinomial` never picks a class of weight zero.",
         "core",
         cpu="Does so.",
