@@ -22,6 +22,13 @@ def ceil_div(a: int, b: int) -> int:
     return -(-a // b)
 
 
+def check_threads(threads: int) -> None:
+    if threads <= 0 or threads % THREADS_PER_BLOCK:
+        raise ValueError(
+            f"threads must be a positive multiple of {THREADS_PER_BLOCK}, got {threads}"
+        )
+
+
 @dataclass
 class Stream:
     """A CUDA generator on a GPU with `threads` resident threads."""
@@ -35,10 +42,7 @@ class Stream:
             raise ValueError(f"seed must be in [-2**63, 2**64), got {self.seed}")
         if self.offset % 4 or not 0 <= self.offset < 2**64:
             raise ValueError(f"offset must be a multiple of 4 in [0, 2**64), got {self.offset}")
-        if self.threads <= 0 or self.threads % THREADS_PER_BLOCK:
-            raise ValueError(
-                f"threads must be a positive multiple of {THREADS_PER_BLOCK}, got {self.threads}"
-            )
+        check_threads(self.threads)
         self.seed %= 2**64
 
     def reserve(self, words: int) -> int:
