@@ -1,6 +1,9 @@
 """Damaged and unsafe stored series, the digest, and `show`."""
 
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 from rngcert.patches import series_digest
@@ -128,3 +131,12 @@ def test_show_lists_the_series_without_a_checkout(repo, series, patches):
 
 def test_show_prints_ordinary_diffs_with_a_checkout(series, patches):
     patches("show", "--diff").expect(0, series_digest(series, "v1"), "\n-int old_engine;\n")
+
+
+def test_show_stops_quietly_when_its_reader_has_gone(series):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "rngcert", "patches", "show", "--series", series]
+    with open(writer, "wb") as pipe:
+        result = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
+    assert (result.returncode, result.stderr) == (0, b"")

@@ -1,6 +1,7 @@
 """`rngcert patches`: apply the stored series to a checkout of pytorch/xla, and maintain it."""
 
 import argparse
+import os
 import shlex
 import sys
 from collections.abc import Callable, Iterator
@@ -96,8 +97,11 @@ class _Survey:
     applied: list[Commit]  # What HEAD holds of the series, and any commits on top.
 
 
-def _say(text: object) -> None:
-    print(encode(str(text)).decode(sys.stdout.encoding or "utf-8", "replace"))
+def _say(text: str) -> None:
+    try:
+        print(encode(text).decode(sys.stdout.encoding or "utf-8", "replace"), flush=True)
+    except BrokenPipeError:  # A pager or `head` has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _series_folder(args: argparse.Namespace) -> Path:
