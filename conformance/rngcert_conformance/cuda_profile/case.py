@@ -57,4 +57,11 @@ class Case:
             warnings.filterwarnings("ignore", ".* is out of bounds", UserWarning)
             result = eval(self.source(generator is not None), names)
         results = result if isinstance(result, tuple) else (result,)
-        return [tensor.detach().cpu() for tensor in results]
+        return [_to_cpu(tensor.detach()) for tensor in results]
+
+
+def _to_cpu(tensor: torch.Tensor) -> torch.Tensor:
+    # torch_xla 2.9 drops the imaginary part when it copies complex128, which is no fault of a draw.
+    if tensor.is_complex():
+        return torch.view_as_complex(torch.view_as_real(tensor).cpu())
+    return tensor.cpu()
