@@ -106,6 +106,18 @@ def test_a_failure_keeps_its_details_but_not_the_machines(results):
     assert result.seen == ".../test_checks.py on HOST"
 
 
+def test_a_failure_that_sticks_costs_one_case(tmp_path, monkeypatch, capsys):
+    write_checks(
+        tmp_path,
+        "import torch\n"
+        "def test_spoils_torch(): del torch.ones; assert False\n"
+        "def test_next(): torch.ones(1)\n",
+    )
+    monkeypatch.setattr(supervisor, "CHECKS", tmp_path)
+    assert main(["run", "--device=cpu", "-kGEN"]) == 1
+    assert capsys.readouterr().out.endswith("1 pass, 1 fail\n")
+
+
 def test_a_check_that_cannot_be_collected_stops_the_run(tmp_path, monkeypatch, capsys):
     write_checks(tmp_path, "import no_such_module")
     monkeypatch.setattr(supervisor, "CHECKS", tmp_path)

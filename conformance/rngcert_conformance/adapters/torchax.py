@@ -20,7 +20,7 @@ class TorchaxBackend(Backend):
             torchax.enable_globally()
 
     def name(self) -> str:
-        return f"torchax on {jax.default_backend()}"
+        return f"torchax:{jax.default_backend().upper()}"
 
     def versions(self) -> dict[str, str]:
         return {**super().versions(), "torchax": version("torchax"), "jax": version("jax")}

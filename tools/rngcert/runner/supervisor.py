@@ -142,11 +142,14 @@ class Supervisor:
             return None
 
     def _ask(self, slot: int, **request: object) -> Any:
+        usable = False
         try:
-            return self._workers[slot].ask(request, self._plan.timeout)["answer"]
-        except WorkerLost:
-            self._workers.pop(slot).close()
-            raise
+            reply = self._workers[slot].ask(request, self._plan.timeout)
+            usable = reply["usable"]
+            return reply["answer"]
+        finally:
+            if not usable:
+                self._workers.pop(slot).close()
 
     def _spawn(self, slot: int) -> WorkerProcess:
         arguments = [str(self._plan.timeout), str(CHECKS), *self._plan.options("rngcert-")]

@@ -53,12 +53,14 @@ class Server:
         if self.collection_errors:
             self.reply(error=self.collection_errors[0])
             return True
+        # These import torch, which must wait until the pipes are safe and the checks collected.
         from rngcert_conformance.backend import BackendError
 
-        from rngcert.runner import streams
+        from rngcert.runner import device, streams
 
+        option = session.config.getoption
         try:
-            backend, description = _start_backend(session.config)
+            backend, description = device.start(option("rngcert_device"), option("rngcert_import"))
         except BackendError as error:
             self.reply(error=str(error))
             return True
@@ -73,33 +75,19 @@ class Server:
             faulthandler.dump_traceback_later(self.timeout, exit=True, file=2)
             if "stream" in request:
                 answer: Any = streams.digest(backend, request["stream"])
+                failed = answer is None
             else:
                 case = Case(*request["case"])
                 following = items[Case(*request["next"])] if request["next"] else None
                 self.reports.clear()
                 session.config.hook.pytest_runtest_protocol(item=items[case], nextitem=following)
                 answer = encode_result(_result(case, self.reports))
+                failed = any(report.failed for report in self.reports)
+            # Some errors stick, as a device-side assert does on CUDA, and would fail all the rest.
+            usable = not failed or device.works(backend)
             faulthandler.cancel_dump_traceback_later()
-            self.reply(answer=answer)
+            self.reply(answer=answer, usable=usable)
         return True
-
-
-def _start_backend(config: pytest.Config) -> tuple[Any, dict[str, Any]]:
-    """Load the backend and use it once, so that a missing device is not a hundred failures."""
-    import torch
-    from rngcert_conformance.backend import BackendError, load
-
-    device = config.getoption("rngcert_device")
-    try:
-        backend = load(device, config.getoption("rngcert_import"))
-        torch.ones(1, device=backend.device).cpu()
-        adapter = f"{type(backend).__module__}:{type(backend).__qualname__}"
-        return backend, {**backend.describe(), "adapter": adapter}
-    except BackendError:
-        raise
-    except Exception as error:
-        cause = f"{type(error).__name__}: {error}".partition("\n")[0]
-        raise BackendError(f"cannot use device {device!r}: {cause}") from error
 
 
 def _result(case: Case, reports: Sequence[pytest.TestReport]) -> Result:
@@ -109,9 +97,8 @@ def _result(case: Case, reports: Sequence[pytest.TestReport]) -> Result:
             details: Any = dict(report.user_properties).get("failure")
             if not details:
                 return Result(case, outcome, seen=report.longreprtext)
-            texts = (str(details[key]) for key in ("expected", "seen", "reproduce"))
-            expected, seen, reproduce = texts
-            return Result(case, outcome, expected, seen, reproduce, _plot(details["plot"]))
+            texts = {key: str(details[key]) for key in ("expected", "seen", "reproduce")}
+            return Result(case, outcome, plot=_plot(details["plot"]), **texts)
     for report in reports:
         if report.skipped:
             where = report.longrepr
