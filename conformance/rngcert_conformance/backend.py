@@ -190,7 +190,7 @@ def load(device: str, imports: Sequence[str] = ()) -> Backend:
             raise BackendError(f"cannot import {module}: {error}") from error
     try:
         backend = _adapter(device.partition(":")[0])(device)
-    except (ImportError, RuntimeError) as error:
+    except (AttributeError, ImportError, RuntimeError) as error:
         raise BackendError(f"cannot load the backend for device {device!r}: {error}") from error
     backend.source = (device, tuple(imports))
     return backend

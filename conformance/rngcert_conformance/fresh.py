@@ -27,7 +27,7 @@ T = TypeVar("T")
 _servers: dict[tuple[str, tuple[str, ...]], "_Server"] = {}
 
 
-def run(backend: Backend, function: Callable[..., T], **arguments: Any) -> T:
+def run(backend: Backend, function: Callable[..., T], /, **arguments: Any) -> T:
     """Return `function(backend, **arguments)` from a fresh process with this one's environment.
 
     The function must be importable, and its arguments and result must pickle.

@@ -71,7 +71,7 @@ _FAMILIES = (
 )
 
 #: Patterns for the overloads that are not checked, each with the reason.
-EXCLUDED = {
+_EXCLUDED = {
     r"_(cudnn|efficient|flash)_attention_\w+\..*"
     r"|_scaled_dot_product_(cudnn|efficient|flash|fused)_attention\w*\..*"
     r"|_scaled_dot_product_attention_math_for_mps\..*|_triton_scaled_dot_attention\..*": (
@@ -108,11 +108,12 @@ def checked() -> list[str]:
 
 def unaccounted() -> list[str]:
     """The registered overloads that are neither checked nor excluded."""
-    return [
-        name
-        for name in registered()
-        if not family(name) and not any(re.fullmatch(pattern, name) for pattern in EXCLUDED)
-    ]
+    return [name for name in registered() if not family(name) and not exclusion(name)]
+
+
+def exclusion(name: str) -> str | None:
+    """Why the overload is not checked, if there is a reason."""
+    return next((why for pattern, why in _EXCLUDED.items() if re.fullmatch(pattern, name)), None)
 
 
 @functools.cache

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from unittest import mock
 
 import torch
@@ -85,7 +85,6 @@ class XlaBackend(GraphBackend):
 
     @contextlib.contextmanager
     def isolated(self) -> Iterator[None]:
-        exponentials = metrics.counter_value("xla::exponential_")
         with super().isolated():
             try:
                 yield
@@ -93,11 +92,6 @@ class XlaBackend(GraphBackend):
                 # A failed check's traceback keeps its tensors alive, and the next sync() would
                 # run them as part of another check.
                 torch_xla._XLAC._clear_pending_irs(str(torch_xla.device()))
-                # Stock leaves the shape out of this op's hash, so its cached graph would give a
-                # later check a result of the wrong shape. OP-09 reports that fault.
-                drew = metrics.counter_value("xla::exponential_") != exponentials
-                if drew and self.variant == "stock":
-                    xr.clear_computation_cache()
 
     def eager(self) -> AbstractContextManager[Any]:
         return eager_mode_context(True)
@@ -124,7 +118,7 @@ class XlaBackend(GraphBackend):
     def accumulate_gradients(
         self, loss: Callable[..., torch.Tensor], batches: torch.Tensor, model: torch.nn.Module
     ) -> torch.Tensor:
-        return gradient_accumulation(loss, (batches,), model)
+        return cast(torch.Tensor, gradient_accumulation(loss, (batches,), model))
 
     def launch(self, worker: Callable[[int], Any]) -> list[Any]:
         with tempfile.TemporaryDirectory() as folder:

@@ -101,7 +101,7 @@ def test_compiled_op(backend: Backend, name: str) -> None:
 def test_compiled_program(backend: Backend, source: str) -> None:
     def function(x: torch.Tensor, **generator: torch.Generator) -> list[torch.Tensor]:
         first = torch.rand_like(x)
-        second = torch.randn(SHAPE, device=x.device, **generator)
+        second = SAMPLERS["randn"](x, **generator)
         return [first, second, F.dropout(x, 0.5)]
 
     numbers = run(backend, function, source)

@@ -41,7 +41,7 @@ def test_spares_cpu_state(backend: Backend, name: str) -> None:
 
 
 @pytest.mark.requirement("OP-04")
-@pytest.mark.parametrize("name", list(filter(overloads.takes_generator, OVERLOADS)))
+@pytest.mark.parametrize("name", [name for name in OVERLOADS if overloads.takes_generator(name)])
 def test_honours_generator(backend: Backend, name: str) -> None:
     generator = backend.generator(1)
     backend.manual_seed(1)
@@ -53,7 +53,7 @@ def test_honours_generator(backend: Backend, name: str) -> None:
 
 
 @pytest.mark.requirement("OP-05")
-@pytest.mark.parametrize("name", list(filter(overloads.has_other_forms, OVERLOADS)))
+@pytest.mark.parametrize("name", [name for name in OVERLOADS if overloads.has_other_forms(name)])
 def test_forms_agree(backend: Backend, name: str) -> None:
     reference = overloads.reference(name)
     backend.manual_seed(1)

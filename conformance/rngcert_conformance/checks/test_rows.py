@@ -12,7 +12,7 @@ from rngcert_conformance.samplers import SHAPE, compiled, ones, rand, used_gener
 PARAMETERS = {"uniform_": (-2.0, 3.0), "normal_": (1.5, 2.0), "exponential_": (2.0,)}
 
 #: For each row, which of three generators fills it.
-LAYOUTS = {
+LAYOUTS: dict[str, list[int | None]] = {
     "mixed": [0, None, 1, None],
     "unseeded": [None, None, None, None],
     "shared": [0, 1, 0, 2],

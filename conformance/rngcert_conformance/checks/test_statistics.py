@@ -21,13 +21,20 @@ WIDE = 2**62
 
 Draw = Callable[[torch.Tensor], torch.Tensor]
 
+
+def exponential(x: torch.Tensor, rate: float = 1.0) -> torch.Tensor:
+    # The product puts the shape into the graph. Stock PyTorch/XLA would otherwise reuse another
+    # check's graph of another shape (see OP-09), and the verdict would depend on the order.
+    return torch.empty_like(x).exponential_(rate) * x
+
+
 #: How to draw, given ones, and the distribution that must result.
 CONTINUOUS: dict[str, tuple[Draw, Any]] = {
     "rand": (torch.rand_like, st.uniform()),
     "uniform_": (lambda x: x.uniform_(-2, 2), st.uniform(-2, 4)),
     "randn": (torch.randn_like, st.norm()),
     "normal_": (lambda x: x.normal_(1.5, 3), st.norm(1.5, 3)),
-    "exponential_": (lambda x: x.exponential_(2.5), st.expon(scale=0.4)),
+    "exponential_": (lambda x: exponential(x, 2.5), st.expon(scale=0.4)),
     "log_normal_": (lambda x: x.log_normal_(0.25, 1), st.lognorm(1, scale=math.exp(0.25))),
 }
 
@@ -115,7 +122,7 @@ def test_uniform_support(backend: Backend, dtype: torch.dtype) -> None:
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str)
 def test_exponential_support(backend: Backend, dtype: torch.dtype) -> None:
     backend.manual_seed(1)
-    sample = ones(backend, (2**20,), dtype=dtype).exponential_().cpu()
+    sample = exponential(ones(backend, (2**20,), dtype=dtype)).cpu()
     outside = int((~(sample.isfinite() & (sample >= 0))).sum())
     expect.that(outside == 0, "finite values that are not negative", f"{outside} others")
 
@@ -229,7 +236,7 @@ def test_calls_are_independent(backend: Backend) -> None:
         "rand": torch.rand_like(x).cpu(),
         "a second rand": torch.rand_like(x).cpu(),
         "randn": torch.special.ndtr(torch.randn_like(x).cpu()),
-        "exponential_": torch.exp(-x.exponential_().cpu()),
+        "exponential_": torch.exp(-exponential(x).cpu()),
     }
     for (first, a), (second, b) in itertools.combinations(draws.items(), 2):
         stats.independent(a, b, f"{first} and {second}")

@@ -1,0 +1,78 @@
+"""Finding an adapter, and the parts of the suite that depend on torch's build."""
+
+import pytest
+import torch
+from rngcert_conformance import extension, overloads
+from rngcert_conformance.backend import Backend, BackendError, load
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Installs a distribution that registers `target` as the adapter for the CPU."""
+    (tmp_path / "vendor.py").write_text(
+        "from rngcert_conformance.backend import Backend\nclass Adapter(Backend): variant = 'ours'"
+    )
+
+    def install(name, target):
+        folder = tmp_path / f"{name}-1.dist-info"
+        folder.mkdir()
+        (folder / "METADATA").write_text(f"Name: {name}\nVersion: 1\n")
+        (folder / "entry_points.txt").write_text(f"[rngcert.backends]\ncpu = {target}\n")
+        monkeypatch.syspath_prepend(tmp_path)
+
+    return install
+
+
+def test_a_device_that_torch_knows_needs_no_adapter():
+    assert type(load("meta")) is Backend
+
+
+def test_an_installed_adapter_wins(install):
+    install("vendor", "vendor:Adapter")
+    assert load("cpu").describe()["variant"] == "ours"
+
+
+@pytest.mark.parametrize(
+    ("targets", "message"),
+    [
+        (["vendor:Adapter", "vendor:Backend"], "several adapters claim device 'cpu'"),
+        (["os:getcwd"], "not a Backend subclass"),
+        (["vendor:Missing"], "no attribute 'Missing'"),
+        (["no_such_vendor:Adapter"], "No module named 'no_such_vendor'"),
+    ],
+)
+def test_a_bad_adapter_is_named(install, targets, message):
+    for number, target in enumerate(targets):
+        install(f"vendor{number}", target)
+    with pytest.raises(BackendError, match=message):
+        load("cpu")
+
+
+def test_a_bad_device_or_import_is_named():
+    with pytest.raises(BackendError, match="device 'abacus'"):
+        load("abacus")
+    with pytest.raises(BackendError, match="cannot import no_such_module"):
+        load("cpu", ["no_such_module"])
+
+
+def test_a_check_leaves_the_default_generator_as_it_was():
+    state = torch.get_rng_state()
+    with pytest.raises(KeyError), load("cpu").isolated():
+        torch.manual_seed(1)
+        raise KeyError
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_no_overload_is_both_checked_and_excluded():
+    assert not [name for name in overloads.checked() if overloads.exclusion(name)]
+
+
+def test_the_extension_is_compiled_once(tmp_path, monkeypatch):
+    library = extension.build(tmp_path)
+    monkeypatch.setenv("CXX", "false")
+    assert extension.build(tmp_path) == library
+    with pytest.raises(RuntimeError, match=r"false .* failed"):
+        extension.build(tmp_path / "empty")
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    with pytest.raises(pytest.skip.Exception, match="no-such-compiler was not found"):
+        extension.build(tmp_path / "empty")
