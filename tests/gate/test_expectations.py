@@ -52,12 +52,13 @@ def test_encodings_and_line_ends_read_the_same(encoding, newline):
 @pytest.mark.parametrize(
     ("old", "new", "line", "message"),
     [
-        ("version = 1", "version = 2", 2, "reads version 1"),
-        ("version = 1", "version = true", 2, "reads version 1"),
+        ("version = 1", "version = 2", 2, "reads only version = 1"),
+        ("version = 1", "version = true", 2, "reads only version = 1"),
         ("version = 1", "", 1, "no `version = 1`"),
         ('"core"', '"all"', 4, "one of core, philox, cuda"),
         ('"crash"', '"pass"', 17, "one of fail, error"),
         ('"crash"', "crash", 17, "not valid TOML"),
+        (' "crash"', '\xa0"crash"', 17, r"outcome =\xa0"),
         ('reason = "A d', 'reson = "A d', 18, "unknown key 'reson'"),
         ('reason = "A driver bug."', "", 16, "`reason` is missing"),
         ("A driver bug.", " ", 18, "not empty"),

@@ -118,6 +118,23 @@ def test_a_failure_that_sticks_costs_one_case(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out.endswith("1 pass, 1 fail\n")
 
 
+def test_a_whole_run_keeps_one_script_for_each_check(tmp_path, monkeypatch):
+    write_checks(
+        tmp_path,
+        "import pytest\n"
+        "@pytest.mark.parametrize('n', [1, 2])\n"
+        "def test_it(n, record_property):\n"
+        " record_property('failure', dict(expected='', seen='', reproduce='script', plot=None))\n"
+        " assert False\n",
+    )
+    monkeypatch.setattr(supervisor, "CHECKS", tmp_path)
+    assert main(["run", "--device=cpu", f"--json={tmp_path / 'r.json'}"]) == 1
+    assert [each.reproduce for each in stored.load(tmp_path / "r.json").results] == [
+        "script",
+        "rngcert run --device=cpu --profile=core -k 'GEN-01 test_it[2]'",
+    ]
+
+
 def test_a_check_that_cannot_be_collected_stops_the_run(tmp_path, monkeypatch, capsys):
     write_checks(tmp_path, "import no_such_module")
     monkeypatch.setattr(supervisor, "CHECKS", tmp_path)

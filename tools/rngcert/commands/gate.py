@@ -8,7 +8,7 @@ from rngcert.gating import expectations, output, verdict
 from rngcert.gating.regenerate import regenerate
 from rngcert.reports import stored
 from rngcert.reports.files import check_outputs, write_text
-from rngcert.reports.terminal import say
+from rngcert.reports.terminal import say, say_verbatim
 
 
 def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -56,7 +56,7 @@ def _gate(args: argparse.Namespace) -> int:
     say(output.text(report, problems))
     if args.annotate:
         for command in output.annotations(problems):
-            print(command)
+            say_verbatim(command)
     return DOES_NOT_HOLD if problems else HOLDS
 
 

@@ -59,7 +59,7 @@ def load(path: Path, allow_placeholders: bool = False) -> Expectations:
     if "version" not in data:
         raise source.error(0, f"not an expectations file: it has no `version = {VERSION}`")
     if type(data["version"]) is not int or data["version"] != VERSION:
-        message = f"version {data['version']!r}, but this rngcert reads version {VERSION}"
+        message = f"version = {data['version']!r}, but this rngcert reads only version = {VERSION}"
         raise source.error(source.find("version"), message)
     _check_keys(source, 0, data, ("version", "device", "profile", "expect"))
     device = _string(source, 0, data, "device")

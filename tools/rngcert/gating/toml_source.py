@@ -76,5 +76,8 @@ class TomlSource:
             return tomllib.loads(self.text)
         except ValueError as error:
             where = re.search(r" \(at line (\d+), column \d+\)$", str(error))
-            line = where[1] if where else self.text.rstrip().count("\n") + 1
-            raise CommandError(f"{self.path}:{line}: not valid TOML: {error}") from error
+            lines = self.text.rstrip().split("\n")
+            line = min(int(where[1]), len(lines)) if where else len(lines)
+            # In ASCII, so that a no-break space or a curly quote shows.
+            message = f"not valid TOML: {error}: {lines[line - 1][:80]!a}"
+            raise CommandError(for_log(f"{self.path}:{line}: {message}")) from error

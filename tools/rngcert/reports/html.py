@@ -27,7 +27,7 @@ def render(reports: Sequence[Report]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rngcert.reports", "."),
         autoescape=True,
-        finalize=lambda value: printable(value) if isinstance(value, str) else value,
+        finalize=lambda value: printable(value) if type(value) is str else value,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -3,7 +3,6 @@
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
-from typing import TextIO
 
 from rngcert.reports.escape import for_log, printable
 from rngcert.reports.matrix import Matrix
@@ -12,13 +11,15 @@ from rngcert.reports.model import FAILURES, Report, Result, tally
 NAMES_SHOWN = 3
 
 
-def say(text: str = "", file: TextIO | None = None) -> None:
+def say(text: str = "") -> None:
     """Print text that may come from a backend. See Note [Backend text stays text]."""
-    file = file or sys.stdout
-    encoding = file.encoding or "utf-8"
-    print(
-        for_log(text).encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True
-    )
+    say_verbatim(for_log(text))
+
+
+def say_verbatim(text: str) -> None:
+    """Print in any locale."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def heading(report: Report) -> str:

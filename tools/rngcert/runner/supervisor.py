@@ -3,9 +3,9 @@
 import queue
 import shlex
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from rngcert.reports.escape import for_log
 from rngcert.reports.model import BackendInfo, Case, Report, Result, Settings
 from rngcert.reports.stored import decode_result
 from rngcert.runner.process import GRACE_SECONDS, Cancelled, WorkerLost, WorkerProcess
-from rngcert.runner.tidy import last_words, tidy_backend, tidy_result
+from rngcert.runner.tidy import last_words, tidy_backend, tidy_result, without_folders
 
 CHECKS = Path(rngcert_conformance.__file__).with_name("checks")
 LEAST_SECONDS_TO_LOAD = 300.0
@@ -45,6 +45,10 @@ class Plan:
             ("reference", self.reference),
         ]
         return [f"--{prefix}{name}={value}" for name, value in values if value is not None]
+
+    def command(self, case: Case) -> str:
+        """The command that runs `case` again."""
+        return without_folders(shlex.join(["rngcert", "run", *self.options(""), "-k", str(case)]))
 
 
 class Supervisor:
@@ -98,8 +102,19 @@ class Supervisor:
             requirements={id: REQUIREMENTS[id].title for id in ids},
             planned=len(self.cases),
             streams={name: self._digests.get(name) for name in self._streams},
-            results=[self._results[case] for case in self.cases if case in self._results],
+            results=list(self._ordered_results()),
         )
+
+    def _ordered_results(self) -> Iterator[Result]:
+        """Scripts are most of a report's size, so a whole run keeps one for each check."""
+        scripted = set()
+        for result in filter(None, map(self._results.get, self.cases)):
+            if result.reproduce and not self._plan.settings.filters:
+                check = (result.case.requirement, result.case.name.partition("[")[0])
+                if check in scripted:
+                    result = replace(result, reproduce=self._plan.command(result.case))
+                scripted.add(check)
+            yield result
 
     def _serve(self, slot: int, on_result: Callable[[Result], None]) -> None:
         # pytest must know the following case in order to keep the fixtures that the two share.
@@ -131,9 +146,8 @@ class Supervisor:
         try:
             return decode_result(self._ask(slot, case=case, next=following))
         except WorkerLost as lost:
-            command = ["rngcert", "run", *self._plan.options(""), "-k", str(case)]
             seen = f"{lost.cause}\n{last_words(lost.output)}".rstrip()
-            return Result(case, lost.outcome, "the check finishes", seen, shlex.join(command))
+            return Result(case, lost.outcome, "the check finishes", seen, self._plan.command(case))
 
     def _digest(self, slot: int, name: str) -> str | None:
         try:

@@ -21,7 +21,7 @@ _DUMP_NOISE = re.compile(r"Extension modules:|Timeout \(|(Current t|T)hread 0x|S
 
 
 def anonymous(text: str) -> str:
-    text = _ADDRESS.sub("0x...", _without_folders(text))
+    text = _ADDRESS.sub("0x...", without_folders(text))
     host = socket.gethostname()
     for name in (host, host.partition(".")[0]):
         text = re.sub(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", "HOST", text) if name else text
@@ -34,7 +34,7 @@ def tidy_result(result: Result) -> Result:
         expected=_shorten(result.expected),
         seen=_shorten(result.seen),
         # The suite writes this, and must be able to use any word that a host might be named.
-        reproduce=_without_folders(result.reproduce),
+        reproduce=without_folders(result.reproduce),
         plot=result.plot and replace(result.plot, title=anonymous(result.plot.title)),
     )
 
@@ -54,7 +54,7 @@ def last_words(output: str) -> str:
     return "\n".join(lines[-OUTPUT_LINES:])
 
 
-def _without_folders(text: str) -> str:
+def without_folders(text: str) -> str:
     return _FOLDERS.sub(".../", text)
 
 
