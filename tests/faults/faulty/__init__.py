@@ -1,0 +1,15 @@
+"""Faulty backends. Each is a healthy one, the CPU or XLA with the backport, plus one fault."""
+
+from . import cuda_numbers, defaults, devices, distributions, execution, generators, ops
+from .inject import FAULTS
+
+__all__ = [
+    "FAULTS",
+    "cuda_numbers",
+    "defaults",
+    "devices",
+    "distributions",
+    "execution",
+    "generators",
+    "ops",
+]

@@ -1,0 +1,136 @@
+"""Faults that only many samples reveal."""
+
+import contextlib
+import math
+
+import torch
+
+from .inject import Kernels, adapter, fault, results
+
+
+def coarse_uniform(shape, dtype):
+    """A uniform with only the mantissa bits of `dtype`, as bit tricks give."""
+    steps = round(1 / torch.finfo(dtype).eps)
+    return torch.randint(steps, shape) / steps
+
+
+@fault("STAT-01", "distribution[normal_]")
+def deviation_is_five_percent_small(backend):
+    return Kernels(normal_=lambda original, x, mean, std: original(x, mean, std * 0.95))
+
+
+@fault("STAT-01", "distribution[randint-32-bits]")
+def modulo_bias(backend):
+    return Kernels(
+        randint=lambda original, low, high, size, **kw: original(2**32, size) % (high - low) + low
+    )
+
+
+@fault("STAT-01", "distribution[poisson-30]")
+def poisson_is_a_rounded_normal(backend):
+    return Kernels(poisson=lambda original, x: torch.normal(x, x.sqrt()).round().clamp(min=0))
+
+
+@fault("STAT-02", "low_precision[randn-torch.bfloat16]")
+def half_precision_normal_is_uniform(backend):
+    return Kernels(randn_like=lambda original, x: x.uniform_(-math.sqrt(3), math.sqrt(3)))
+
+
+@fault("STAT-02", "double_precision[rand]")
+def float64_is_widened_float32(backend):
+    return results(rand_like=lambda x: x.float().double())
+
+
+@fault("STAT-03", "uniform_support[torch.bfloat16]")
+def uniform_rounds_up_to_one(backend):
+    return Kernels(uniform_=lambda original, x: x.copy_(torch.rand(x.shape)))
+
+
+@fault("STAT-03", "exponential_support[torch.bfloat16]")
+def exponential_takes_the_log_of_zero(backend):
+    return Kernels(
+        exponential_=lambda original, x: x.copy_(-coarse_uniform(x.shape, x.dtype).log())
+    )
+
+
+@fault("STAT-03", "zero_weight_with_replacement[torch.float32]")
+def multinomial_picks_a_leading_zero(backend):
+    def multinomial(original, weights, samples, replacement):
+        return torch.searchsorted(weights.cumsum(0), coarse_uniform([samples], weights.dtype))
+
+    return Kernels(multinomial=multinomial)
+
+
+@fault("STAT-04", "tails[exponential_]")
+def exponential_is_clipped(backend):
+    return Kernels(exponential_=lambda original, x, rate: original(x).clamp_(1e-5, 11.5).div_(rate))
+
+
+@fault("STAT-05", "bernoulli_rate[torch.bfloat16]")
+def bernoulli_compares_in_low_precision(backend):
+    return Kernels(bernoulli_=lambda original, x, p: x.copy_(coarse_uniform(x.shape, x.dtype) < p))
+
+
+@fault("STAT-05", "dropout_rate[torch.bfloat16]")
+def dropout_rounds_its_rate(backend):
+    def dropout(original, x, p, **kwargs):
+        return original(x, 1 - torch.tensor(1 - p, dtype=x.dtype).item(), **kwargs)
+
+    return Kernels(dropout=dropout)
+
+
+@fault("STAT-05", "bernoulli_rate[torch.int64]")
+def probability_takes_the_dtype_of_the_tensor(backend):
+    return Kernels(
+        bernoulli_=lambda original, x, p: original(x, torch.tensor(p).to(x.dtype).item())
+    )
+
+
+@fault("STAT-06", "randperm_is_fair")
+def randperm_leaves_equal_keys_in_order(backend):
+    return Kernels(randperm=lambda original, n, **kw: torch.randint(256, [n]).argsort(stable=True))
+
+
+@fault("STAT-06", "multinomial_is_fair[False]")
+def multinomial_multiplies_by_uniforms(backend):
+    return Kernels(multinomial=lambda original, x, n, _: (x * torch.rand_like(x)).topk(n).indices)
+
+
+@fault("STAT-07", "elements_are_independent[rand]")
+def element_index_has_16_bits(backend):
+    return results(rand_like=lambda x: x[: 2**16].repeat(len(x) // 2**16))
+
+
+@fault("STAT-08", "calls_do_not_overlap", on="xla")
+def large_draw_reserves_too_little(backend):
+    def randint(original, *args, **kwargs):
+        generator = torch.xla.default_generators[0]
+        offset = generator.get_offset()
+        numbers = original(*args, **kwargs)
+        generator.set_offset(offset + 4)
+        return numbers
+
+    return Kernels(randint=randint)
+
+
+@fault("STAT-09", "seeds_do_not_overlap")
+@contextlib.contextmanager
+def seeds_are_positions_in_one_stream(backend):
+    position = 0
+
+    def manual_seed(self, seed):
+        nonlocal position
+        position = seed
+
+    def randint(original, high, size, **kwargs):
+        nonlocal position
+        position = (214013 * position + 2531011) % 2**64
+        return original(high, size, generator=torch.Generator().manual_seed(position))
+
+    with adapter(backend, manual_seed=manual_seed), Kernels(randint=randint):
+        yield
+
+
+@fault("STAT-10", "complex_parts_are_independent[randn]")
+def real_equals_imaginary(backend):
+    return results(randn=lambda z: torch.complex(z.real, z.real))

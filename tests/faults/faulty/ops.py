@@ -1,0 +1,130 @@
+"""Faults in how ops find their generator, and in what they do around the draw."""
+
+import contextlib
+import math
+from unittest import mock
+
+import torch
+from rngcert_conformance import overloads
+
+from .inject import Kernels, fault, results
+
+
+@fault("OP-01", "registry_is_covered")
+@contextlib.contextmanager
+def new_random_op(backend):
+    with (
+        torch.library._scoped_library("aten", "FRAGMENT") as library,
+        mock.patch.object(overloads, "registered", overloads.registered.__wrapped__),
+    ):
+        library.define("laplace_(Tensor(a!) self, *, Generator? generator=None) -> Tensor(a!)")
+        yield
+
+
+@fault("OP-02", "follows_seed[poisson.default]", on="xla")
+@fault("OP-03", "spares_cpu_state[poisson.default]", on="xla")
+def poisson_falls_back_to_the_cpu(backend):
+    return Kernels(poisson=lambda original, x, *rest: original(x.cpu(), *rest).to(x.device))
+
+
+@fault("OP-02", "follows_seed[randperm.default]")
+def randperm_has_its_own_generator(backend):
+    private = torch.Generator()
+    return Kernels(randperm=lambda original, n, **kwargs: torch.randperm(n, generator=private))
+
+
+@fault("OP-04", "honours_generator[cauchy_.default]")
+def generator_is_ignored(backend):
+    return Kernels(cauchy_=lambda original, *args, generator: original(*args))
+
+
+@fault("OP-06", "row_view[exponential_-explicit]", raises="no generator")
+def generator_is_refused_on_a_view(backend):
+    def exponential_(original, x, *args, generator=None):
+        if generator is not None and x._is_view():
+            raise AssertionError("the meta kernel takes no generator")
+        return original(x, *args, generator=generator)
+
+    return Kernels(exponential_=exponential_)
+
+
+@fault("OP-05", "forms_agree[rand.out]")
+def out_is_not_written(backend):
+    def rand(original, *args, out=None, **kwargs):
+        return torch.rand(*args, **kwargs)
+
+    return Kernels(rand=rand)
+
+
+@fault("OP-05", "forms_agree[normal_functional.default]")
+def functional_form_changes_its_input(backend):
+    return Kernels(normal_functional=lambda original, x, *args, **kw: x.normal_(*args, **kw))
+
+
+@fault("OP-06", "scattered_view[uniform_-column]")
+def draw_on_a_view_fills_a_copy(backend):
+    return Kernels(uniform_=lambda original, x, *args, **kw: original(x.contiguous(), *args, **kw))
+
+
+@fault("OP-07", "integer_valued_dtype[int64]")
+def random_has_32_bits(backend):
+    return results(random_=lambda x: x.remainder_(2**31))
+
+
+@fault("OP-08", "complex[randn]")
+def each_complex_part_has_unit_variance(backend):
+    return results(randn=lambda x: x * math.sqrt(2))
+
+
+@fault("OP-09", "shapes[exponential_]")
+def cached_graph_ignores_the_shape(backend):
+    shapes = []
+
+    def exponential_(original, x):
+        shapes.append(x.shape)
+        return original(x.new_empty(shapes[0]))
+
+    return Kernels(exponential_=exponential_)
+
+
+@fault("OP-10", "bad_parameter[bernoulli_-above-one]")
+def probability_is_clamped(backend):
+    return Kernels(bernoulli_=lambda original, x, p: original(x, min(p, 1)))
+
+
+@fault("OP-11", "bad_weights[nan-True]")
+def weights_are_not_validated(backend):
+    return Kernels(multinomial=lambda original, x, *args: original(x.nan_to_num(), *args))
+
+
+@fault("OP-12", "dropout_scale[dropout]")
+def dropout_divides_by_p(backend):
+    return Kernels(dropout=lambda original, x, p, **kw: original(x, p, **kw) * (1 - p) / p)
+
+
+@fault("OP-12", "dropout_mask")
+def dropout_mask_is_not_bool(backend):
+    return results(native_dropout=lambda pair: (pair[0], pair[1].to(pair[0].dtype)))
+
+
+@fault("OP-13", "one_value[randperm]")
+def each_read_draws_again(backend):
+    return Kernels(neg=lambda original, x: original(torch.randperm(len(x))))
+
+
+@fault("OP-14", "cpu_generator[rand]", on="xla")
+def cpu_generator_only_seeds_the_device(backend):
+    def rand(original, *args, device, generator, **kwargs):
+        if device.type != "cpu":
+            generator = backend.generator(generator.initial_seed())
+        return original(*args, device=device, generator=generator, **kwargs)
+
+    return Kernels(rand=rand)
+
+
+@fault("OP-17", "third_party_generator[uniform_]")
+def third_party_generator_is_replaced(backend):
+    def uniform_(original, *args, generator):
+        return original(*args, generator=backend.generator(generator.initial_seed()))
+
+    return Kernels(uniform_=uniform_)
