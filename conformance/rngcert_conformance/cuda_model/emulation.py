@@ -43,18 +43,19 @@ class _FusedDropout(TorchFunctionMode):
     def __torch_function__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
-        def fused(
-            input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
-        ) -> Tensor:
-            if training and not inplace and 0 < p < 1 and input.numel():
-                return torch.native_dropout(input, p, True)[0]
-            return torch.nn.functional.dropout(input, p, training, inplace)
+        return _DROPOUTS.get(func, func)(*args, **(kwargs or {}))
 
-        if func is torch.nn.functional.dropout:
-            return fused(*args, **kwargs or {})
-        if func is torch.dropout:
-            return (lambda input, p, train: fused(input, p, train))(*args, **kwargs or {})
-        return func(*args, **kwargs or {})
+
+def _dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    if training and not inplace and 0 < p < 1 and input.numel():
+        return torch.native_dropout(input, p, True)[0]
+    return torch.nn.functional.dropout(input, p, training, inplace)
+
+
+_DROPOUTS: dict[Kernel, Kernel] = {
+    torch.nn.functional.dropout: _dropout,
+    torch.dropout: lambda input, p, train: _dropout(input, p, train),
+}
 
 
 class _RandomOps(TorchDispatchMode):

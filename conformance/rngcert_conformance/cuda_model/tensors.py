@@ -35,7 +35,8 @@ def digest(tensors: Sequence[torch.Tensor]) -> str:
 
 def memory_order(tensor: torch.Tensor) -> list[int]:
     """The dimensions from the largest stride to the smallest."""
-    return sorted(range(tensor.dim()), key=lambda dim: -tensor.stride(dim))
+    strides = tensor.stride()
+    return sorted(range(tensor.dim()), key=lambda dim: -strides[dim])
 
 
 def agreed_order(*tensors: torch.Tensor) -> list[int]:
