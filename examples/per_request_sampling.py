@@ -1,0 +1,89 @@
+"""Per-request seeds in vLLM's manner: a request's tokens do not depend on the rest of its batch."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+import torch_xla
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+MODEL = "distilbert/distilgpt2"
+
+
+@dataclass
+class Request:
+    tokens: list[int]
+    #: None draws from the device's default generator.
+    generator: torch.Generator | None = None
+
+    def step_back(self) -> None:
+        """Drop the last token and give its random numbers back, as after a rejected draft."""
+        self.tokens.pop()
+        if self.generator is not None:
+            self.generator.set_offset(self.generator.get_offset() - 4)
+
+
+class Engine:
+    """Pads every request to `length` tokens, so that each batch size compiles once."""
+
+    def __init__(self, length: int = 24) -> None:
+        self.length = length
+        self.device = torch_xla.device()
+        self.tokenizer = AutoTokenizer.from_pretrained(MODEL)
+        self.model = AutoModelForCausalLM.from_pretrained(MODEL).eval().to(self.device)
+
+    def request(self, prompt: str, seed: int | None = None) -> Request:
+        generator = None if seed is None else torch.Generator(self.device).manual_seed(seed)
+        return Request(self.tokenizer.encode(prompt), generator)
+
+    @torch.no_grad()
+    def step(self, batch: Sequence[Request]) -> None:
+        """Add one token to each request."""
+        probabilities = self._next_logits(batch).softmax(dim=-1)
+        # The largest probability / Exp(1) is a sample from the probabilities.
+        noise = torch.empty_like(probabilities)
+        generators = [request.generator for request in batch]
+        torch.get_device_module("xla").batched_exponential_(noise, generators)
+        chosen = (probabilities / noise).argmax(dim=-1)
+        for request, token in zip(batch, chosen.tolist(), strict=True):
+            request.tokens.append(token)
+
+    def _next_logits(self, batch: Sequence[Request]) -> torch.Tensor:
+        tokens = torch.zeros(len(batch), self.length, dtype=torch.long)
+        for row, request in zip(tokens, batch, strict=True):
+            if not 0 < len(request.tokens) <= self.length:
+                raise ValueError(f"a request needs 1 to {self.length} tokens: {request.tokens}")
+            row[: len(request.tokens)] = torch.tensor(request.tokens)
+        last = torch.tensor([len(request.tokens) - 1 for request in batch])
+        # Attention is causal, so the padding on the right reaches no real token.
+        hidden = self.model.base_model(tokens.to(self.device), use_cache=False).last_hidden_state
+        hidden = hidden.take_along_dim(last.view(-1, 1, 1).to(self.device), dim=1).squeeze(1)
+        return self.model.get_output_embeddings()(hidden)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--prompt", default="The old lighthouse was")
+    parser.add_argument("--seed", type=int, default=7)
+    parser.add_argument("--tokens", type=int, default=8, help="how many to add (default: 8)")
+    args = parser.parse_args()
+    if not args.prompt or args.tokens < 1:
+        parser.error("--prompt must not be empty, and --tokens must be at least 1")
+
+    engine = Engine()
+    alone, batched = (engine.request(args.prompt, args.seed) for _ in range(2))
+    neighbours = [engine.request("Once upon a time"), engine.request("In 1905,", seed=1)]
+    engine.length = max(len(request.tokens) for request in [alone, *neighbours]) + args.tokens
+    for _ in range(args.tokens):
+        engine.step([alone])
+        engine.step([*neighbours, batched])
+    print(f"alone:      {engine.tokenizer.decode(alone.tokens)!r}")
+    print(f"in a batch: {engine.tokenizer.decode(batched.tokens)!r}")
+    alone.step_back()
+    engine.step([alone])
+    print(f"redone:     {engine.tokenizer.decode(alone.tokens)!r}")
+
+
+if __name__ == "__main__":
+    main()

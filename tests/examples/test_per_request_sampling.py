@@ -1,0 +1,95 @@
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any
+
+import pytest
+import torch
+from rngcert_conformance.cuda_model import Stream
+from rngcert_conformance.cuda_model.emulation import emulate
+from torch_xla.debug import metrics
+from transformers import AutoModelForCausalLM
+
+PROMPT = "The old lighthouse was"
+SEED = 7
+STEPS = 5
+
+
+@pytest.fixture(scope="module")
+def example(load_example: Callable[[str], ModuleType]) -> ModuleType:
+    return load_example("per_request_sampling")
+
+
+@pytest.fixture(scope="module")
+def engine(example: ModuleType) -> Iterator[Any]:
+    with torch.random.fork_rng(device_type="xla"):
+        torch.manual_seed(0)
+        yield example.Engine(length=12)
+
+
+@pytest.fixture(scope="module")
+def expected(example: ModuleType, engine: Any) -> list[int]:
+    """The request on the CPU, with no padding or batch, and CUDA's `multinomial`."""
+    model = AutoModelForCausalLM.from_pretrained(example.MODEL, attn_implementation="eager").eval()
+    tokens = engine.tokenizer.encode(PROMPT)
+    with torch.no_grad(), emulate(Stream(SEED)):
+        for _ in range(STEPS):
+            logits = model(torch.tensor([tokens])).logits[0, -1]
+            tokens.append(int(torch.multinomial(logits.softmax(dim=-1), 1)))
+    return tokens
+
+
+def test_a_request_alone_gives_cudas_tokens(engine: Any, expected: list[int]) -> None:
+    request = engine.request(PROMPT, SEED)
+    for _ in range(STEPS):
+        engine.step([request])
+    assert request.tokens == expected
+
+
+def test_batch_row_and_neighbours_do_not_matter(engine: Any, expected: list[int]) -> None:
+    request, other_seed = engine.request(PROMPT, SEED), engine.request(PROMPT, SEED + 1)
+    for step in range(STEPS):
+        batch = [other_seed, engine.request("Yes", step if step % 2 else None)]
+        batch.insert(step % 3, request)
+        engine.step(batch)
+    assert request.tokens == expected
+    assert other_seed.tokens != expected
+
+
+def test_step_back(engine: Any, expected: list[int]) -> None:
+    request = engine.request(PROMPT, SEED)
+    for _ in range(STEPS):
+        engine.step([request])
+    request.step_back()
+    request.step_back()
+    engine.step([request])
+    assert request.tokens == expected[:-1]
+    assert request.generator.get_offset() == 4 * (STEPS - 1)
+
+
+def test_no_compile_for_other_seeds_rows_or_lengths(engine: Any) -> None:
+    engine.step([engine.request(PROMPT, seed) for seed in (1, None, 2)])
+    compiles = metrics.metric_data("CompileTime")[0]
+    for seeds in [(None, 3, None), (4, 5, 6), (None, None, None)]:
+        engine.step([engine.request("Yes", seed) for seed in seeds])
+    assert metrics.metric_data("CompileTime")[0] == compiles
+
+
+def test_a_request_that_is_too_long_is_refused(engine: Any) -> None:
+    with pytest.raises(ValueError, match="1 to 12 tokens"):
+        engine.step([engine.request("word " * 20)])
+
+
+def test_script(
+    example: ModuleType,
+    engine: Any,
+    expected: list[int],
+    monkeypatch: pytest.MonkeyPatch,
+    capsys: pytest.CaptureFixture[str],
+) -> None:
+    monkeypatch.setattr(example, "Engine", lambda: engine)
+    monkeypatch.setattr(engine, "length", engine.length)
+    monkeypatch.setattr(
+        "sys.argv", ["", f"--prompt={PROMPT}", f"--seed={SEED}", f"--tokens={STEPS}"]
+    )
+    example.main()
+    assert capsys.readouterr().out.count(repr(engine.tokenizer.decode(expected))) == 3
