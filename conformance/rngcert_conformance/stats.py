@@ -39,7 +39,7 @@ def fits_roughly(sample: torch.Tensor, distribution: Any, slack: float, what: st
     values = _values(sample, what)
     distance = scipy.stats.ks_1samp(values, distribution.cdf, method="asymp").statistic
     _judge(
-        2 * scipy.stats.ksone.sf(max(distance - slack, 0), values.size),
+        scipy.stats.kstwobign.sf((distance - slack) * np.sqrt(values.size)),
         f"{what} to follow {_name(distribution)}",
         f"a CDF that is off by {distance:.3g}",
         _histogram(values, distribution, what),

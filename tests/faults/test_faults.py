@@ -1,4 +1,4 @@
-"""Proof that the suite catches faults. To try some by hand, add `--faults=REGEX` to `command`."""
+"""Proof that the suite catches faults. `--faults=REGEX` narrows the inner run to some of them."""
 
 import os
 import subprocess

@@ -49,7 +49,7 @@ def uniform_rounds_up_to_one(backend):
 @fault("STAT-03", "exponential_support[torch.bfloat16]")
 def exponential_takes_the_log_of_zero(backend):
     return Kernels(
-        exponential_=lambda original, x: x.copy_(-coarse_uniform(x.shape, x.dtype).log())
+        exponential_=lambda original, x, rate: x.copy_(-coarse_uniform(x.shape, x.dtype).log())
     )
 
 
