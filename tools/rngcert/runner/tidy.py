@@ -17,7 +17,9 @@ _FOLDERS = re.compile(
 )
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{8,}")
 _FRAME_OF_OURS = re.compile(r'\s*File ".*(/_pytest/|/pluggy/|/rngcert/runner/|runpy)')
-_DUMP_NOISE = re.compile(r"Extension modules:|Timeout \(|(Current t|T)hread 0x|Stack \(most recent")
+_DUMP_NOISE = re.compile(
+    r"Extension modules:|Timeout \(|(Current t|T)hread 0x|Stack \(most recent|\s*<no Python frame>"
+)
 
 
 def anonymous(text: str) -> str:
