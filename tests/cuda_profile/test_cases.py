@@ -23,6 +23,12 @@ def test_every_requirement_but_the_published_numbers_has_cases() -> None:
     assert cuda.REQUIREMENTS.keys() - CASES.keys() == {"CUDA-01"}
 
 
+def test_names_are_unique() -> None:
+    """Otherwise pytest numbers them, and a new case would rename entries of expectation files."""
+    names = [case.name for cases in CASES.values() for case in cases]
+    assert len(set(names)) == len(names)
+
+
 @pytest.mark.parametrize("requirement", CASES)
 def test_another_seed_or_offset_fails_every_case_that_draws(requirement: str) -> None:
     for case in CASES[requirement]:

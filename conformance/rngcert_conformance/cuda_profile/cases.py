@@ -197,11 +197,11 @@ def _large() -> Iterator[Case]:
     yield Case("rand-one-round", make("rand", "4 * C"))
     yield Case("rand-second-round", make("rand", "4 * C + 1"))
     yield Case("rand-3d", make("rand", "3, 7, C // 5 + 1"))
-    yield Case("rand-float64", make("rand", "2 * C + 300", "float64"))
-    yield Case("rand-complex64", make("rand", "C + 300", "complex64"))
-    yield Case("randn-float32", make("randn", "5, C - 1"), "close")
-    yield Case("randn-bfloat16", make("randn", "2 * C + 300", "bfloat16"), "close")
-    yield Case("randn-float64", make("randn", "2 * C + 300", "float64"), "close")
+    yield Case("rand-float64-large", make("rand", "2 * C + 300", "float64"))
+    yield Case("rand-complex64-large", make("rand", "C + 300", "complex64"))
+    yield Case("randn-float32-large", make("randn", "5, C - 1"), "close")
+    yield Case("randn-bfloat16-large", make("randn", "2 * C + 300", "bfloat16"), "close")
+    yield Case("randn-float64-large", make("randn", "2 * C + 300", "float64"), "close")
     yield Case("randint-32-bit", make("randint", "1000, (4 * C + 300,)", "int64"))
     yield Case("randint-64-bit", make("randint", "2**40, (2 * C + 300,)", "int64"))
     yield Case("exponential", fill("exponential_", size="4 * C + 300"), "close")
@@ -212,7 +212,7 @@ def _large() -> Iterator[Case]:
     yield Case("dropout-width-4", dropout("4 * C + 300"))
     yield Case("dropout-width-8", dropout("8 * C + 304", "bfloat16"))
     rrelu = f"torch.rrelu({ramp('2 * C + 300', 'float64')}, training=True, generator=g)"
-    yield Case("rrelu-float64", rrelu)
+    yield Case("rrelu-float64-large", rrelu)
     yield Case("randperm", make("randperm", "C + 300", "int64"))
 
 
