@@ -27,6 +27,7 @@ class Plan:
     tip: str  # The last commit that could be made.
     skipped: Sequence[str] = ()  # Subjects of the patches whose changes `start` already has.
     conflict: Conflict | None = None
+    borrowed: Sequence[tuple[str, str]] = ()  # Subjects taken from another base, with its name.
 
     @property
     def span(self) -> str:
@@ -70,7 +71,11 @@ class Attempts:
 
 
 def attempt(scratch: Git, bases: Sequence[Base], start: str) -> Attempts:
-    """Tries the bases, nearest first, until one merges."""
+    """Tries the bases, nearest first, until one merges.
+
+    A commit between two bases can need some patches as one has them and the rest as the other
+    does. So if no base merges, the one that got furthest borrows each patch that conflicts.
+    """
     present = [base for base in bases if scratch.find_commit(base.commit)]
     fetch_commands = [_fetch_command(scratch, base) for base in bases if base not in present]
     if not present:
@@ -84,7 +89,12 @@ def attempt(scratch: Git, bases: Sequence[Base], start: str) -> Attempts:
     for base in sorted(present, key=lambda base: _distance(scratch, base.commit, start, paths)):
         plans.append(_carry(scratch, base, start))
         if not plans[-1].conflict:
-            break
+            return Attempts(plans, fetch_commands)
+    furthest = min(plans, key=lambda plan: len(plan.conflict.remaining) if plan.conflict else 0)
+    if lenders := [plan.base for plan in plans if plan is not furthest]:
+        mixed = _carry(scratch, furthest.base, start, lenders)
+        if not mixed.conflict:
+            plans.append(mixed)
     return Attempts(plans, fetch_commands)
 
 
@@ -120,16 +130,27 @@ def _distance(git: Git, base: str, start: str, paths: set[str]) -> tuple[int, in
     return sum(int(count) for count in counts if count != "-"), len(differing)
 
 
-def _carry(scratch: Git, base: Base, start: str) -> Plan:
+def _carry(scratch: Git, base: Base, start: str, lenders: Sequence[Base] = ()) -> Plan:
     commits = restore(scratch, base)
     if start == base.commit:
         return Plan(base, start, commits[-1])
     require_version(MERGE_VERSION, "applying the series to a commit that is not one of its bases")
-    parents = [base.commit, *commits]
+    spares = [
+        (lender, patch, commit)
+        for lender in lenders
+        for patch, commit in zip(lender.patches.values(), restore(scratch, lender), strict=True)
+    ]
     tip, tree = start, scratch.tree(start)
     skipped: list[str] = []
+    borrowed: list[tuple[str, str]] = []
     for index, patch in enumerate(base.patches.values()):
-        merged, conflicts = _merge(scratch, patch, parents[index], tree, commits[index])
+        merged, conflicts = _merge(scratch, patch, tree, commits[index])
+        for lender, spare, commit in spares:
+            if merged is None and spare.subject == patch.subject:
+                merged, _ = _merge(scratch, spare, tree, commit)
+                if merged is not None:
+                    patch = spare
+                    borrowed.append((patch.subject, lender.name))
         if merged is None:
             conflict = Conflict(patch.subject, conflicts, commits[index:])
             return Plan(base, start, tip, skipped, conflict)
@@ -137,15 +158,13 @@ def _carry(scratch: Git, base: Base, start: str) -> Plan:
             skipped.append(patch.subject)
         else:
             tip, tree = commit_patch(scratch, patch, merged, tip), merged
-    return Plan(base, start, tip, skipped)
+    return Plan(base, start, tip, skipped, borrowed=borrowed)
 
 
-def _merge(
-    git: Git, patch: Patch, parent: str, tree: str, commit: str
-) -> tuple[str | None, list[str]]:
+def _merge(git: Git, patch: Patch, tree: str, commit: str) -> tuple[str | None, list[str]]:
     """What cherry-picking `commit` onto `tree` gives: a tree, or the paths that conflict."""
     # merge-tree finds the merge base itself, so hang our tree from the one that it should find.
-    ours = commit_patch(git, patch, tree, parent)
+    ours = commit_patch(git, patch, tree, f"{commit}^")
     result = git.attempt(
         "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, commit
     )
