@@ -1,0 +1,1 @@
+"""`rngcert bench`: what a generator costs, beside a baseline."""

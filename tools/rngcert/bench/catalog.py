@@ -1,0 +1,53 @@
+"""The list of workloads. Imports no torch."""
+
+from dataclasses import dataclass
+
+
+class Unsupported(Exception):
+    """This side cannot run the workload. The message says why."""
+
+
+@dataclass(frozen=True)
+class Sizes:
+    large: int
+    draws: int
+    rows: tuple[int, int]
+
+
+FULL = Sizes(large=2**24, draws=200, rows=(256, 151_936))
+SMALL = Sizes(large=2**16, draws=2, rows=(4, 1000))
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    title: str  # Formatted with the fields of Sizes.
+    unit: str = "s"
+    # Compared with this workload on the same side, and not with the other sides.
+    versus: str | None = None
+    max_rounds: int | None = None
+
+    def label(self, sizes: Sizes) -> str:
+        rows = " x ".join(f"{size:,}" for size in sizes.rows)
+        return self.title.format(draws=sizes.draws, tenfold=10 * sizes.draws, rows=rows)
+
+
+WORKLOADS = {
+    workload.name: workload
+    for workload in (
+        Workload("rand", "rand"),
+        Workload("randn", "randn"),
+        Workload("dropout_float32", "dropout and its backward, float32"),
+        Workload("dropout_bfloat16", "dropout and its backward, bfloat16"),
+        Workload("exponential", "exponential_"),
+        Workload("randint", "randint"),
+        Workload("trace", "tracing one small draw"),
+        Workload("compile", "compiling {draws} draws", max_rounds=3),
+        Workload("compile_sum", "compiling the sum of {draws} draws", max_rounds=3),
+        Workload("compile_tenfold", "compiling {tenfold:,} draws", versus="compile", max_rounds=1),
+        Workload("rows_unseeded", "exponential_, {rows}"),
+        Workload("rows_seeded", "the same with a generator per row", versus="rows_unseeded"),
+        Workload("memory", "extra memory of a large draw", unit="outputs", max_rounds=1),
+        Workload("recompiles", "compiles in 100 steps with new seeds", unit="", max_rounds=1),
+    )
+}

@@ -1,0 +1,151 @@
+"""What is measured on a PyTorch backend. Each workload returns one sample."""
+
+import itertools
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from rngcert_conformance.backend import Backend, GraphBackend
+
+from rngcert.bench.catalog import Sizes, Unsupported
+from rngcert.bench.clock import processor_time
+
+
+def _memory(field: str) -> int:
+    match = re.search(rf"{field}:\s+(\d+) kB", Path("/proc/self/status").read_text())
+    assert match
+    return 1024 * int(match[1])
+
+
+class Workloads:
+    def __init__(self, backend: Backend, sizes: Sizes) -> None:
+        self._backend = backend
+        self._device = backend.device
+        self._sizes = sizes
+        # A size that no graph has had makes a graph compile again.
+        self._unused_size = itertools.count(1000, 16)
+
+    def _finish(self, result: Any) -> Any:
+        self._backend.sync()
+        if isinstance(self._backend, GraphBackend):
+            self._backend.run_count()  # Waits for the device.
+        return result
+
+    def _run_time(self, work: Callable[[], Any]) -> float:
+        self._finish(work())  # Compiles.
+        return processor_time(lambda: self._finish(work()))
+
+    def _graphs(self) -> GraphBackend:
+        if not isinstance(self._backend, GraphBackend):
+            raise Unsupported("compiles no graphs")
+        return self._backend
+
+    def _module_function(self, name: str) -> Callable[..., Any]:
+        function = getattr(getattr(torch, self._device.type, None), name, None)
+        if function is None:
+            raise Unsupported(f"has no {name}")
+        return function
+
+    def _generator(self, seed: int) -> torch.Generator:
+        try:
+            return self._backend.generator(seed)
+        except RuntimeError as error:
+            raise Unsupported("has no generator") from error
+
+    def rand(self) -> float:
+        return self._run_time(lambda: torch.rand(self._sizes.large, device=self._device))
+
+    def randn(self) -> float:
+        return self._run_time(lambda: torch.randn(self._sizes.large, device=self._device))
+
+    def exponential(self) -> float:
+        size = self._sizes.large
+        return self._run_time(lambda: torch.empty(size, device=self._device).exponential_())
+
+    def randint(self) -> float:
+        size = (self._sizes.large,)
+        return self._run_time(lambda: torch.randint(50_000, size, device=self._device))
+
+    def _dropout(self, dtype: torch.dtype) -> float:
+        x, grad = (torch.ones(self._sizes.large, dtype=dtype).to(self._device) for _ in range(2))
+        x.requires_grad_()
+
+        def step() -> Any:
+            y = torch.nn.functional.dropout(x, 0.1)
+            return y, torch.autograd.grad(y, x, grad)
+
+        return self._run_time(step)
+
+    def dropout_float32(self) -> float:
+        return self._dropout(torch.float32)
+
+    def dropout_bfloat16(self) -> float:
+        return self._dropout(torch.bfloat16)
+
+    def memory(self) -> float:
+        """The peak beyond the output, in outputs, for the worse of rand and randn."""
+        peak_reset = Path("/proc/self/clear_refs")
+        if not peak_reset.exists():
+            raise Unsupported("needs Linux")
+        size, peaks = 4 * self._sizes.large, []
+        for draw in (torch.rand, torch.randn):
+            self._finish(draw(size, device=self._device))
+            peak_reset.write_text("5")
+            before = _memory("VmRSS")
+            self._finish(draw(size, device=self._device))
+            peaks.append(_memory("VmHWM") - before)
+        return max(0.0, max(peaks) / (4 * size) - 1)
+
+    def trace(self) -> float:
+        def step() -> Any:
+            return [torch.rand(16, device=self._device) for _ in range(self._sizes.draws)]
+
+        step()
+        self._finish(None)
+        elapsed = processor_time(step)  # The draws are dropped, not run.
+        self._finish(None)
+        return elapsed / self._sizes.draws
+
+    def _compile(self, draws: int, combine: Callable[[list[torch.Tensor]], Any]) -> float:
+        self._graphs()
+        size = next(self._unused_size)
+        return processor_time(
+            lambda: self._finish(
+                combine([torch.rand(size, device=self._device) for _ in range(draws)])
+            )
+        )
+
+    def compile(self) -> float:
+        return self._compile(self._sizes.draws, list)
+
+    def compile_sum(self) -> float:
+        return self._compile(self._sizes.draws, sum)
+
+    def compile_tenfold(self) -> float:
+        return self._compile(10 * self._sizes.draws, list)
+
+    def recompiles(self) -> float:
+        backend = self._graphs()
+
+        def step(number: int) -> None:
+            backend.manual_seed(number)
+            generator = self._generator(number**5).set_offset(4 * number**7)
+            self._finish([torch.rand(9, device=self._device, generator=g) for g in (None, generator)])
+
+        step(0)
+        before = backend.compile_count()
+        for number in range(1, 101):
+            step(number)
+        return backend.compile_count() - before
+
+    def rows_unseeded(self) -> float:
+        shape = self._sizes.rows
+        return self._run_time(lambda: torch.empty(shape, device=self._device).exponential_())
+
+    def rows_seeded(self) -> float:
+        fill = self._module_function("batched_exponential_")
+        shape = self._sizes.rows
+        rows = {row: self._generator(row) for row in range(0, shape[0], 2)}
+        return self._run_time(lambda: fill(torch.empty(shape, device=self._device), rows))
