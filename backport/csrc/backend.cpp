@@ -73,8 +73,6 @@ bool IsRuntimeStarted() {
   return started;
 }
 
-bool HasGeneratorHooks() { return false; }
-
 uint64_t GetGraphEpoch(c10::Device device) {
   py::gil_scoped_acquire gil;
   return Wheel("graph_epoch")(device.index()).cast<uint64_t>();

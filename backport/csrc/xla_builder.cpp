@@ -55,13 +55,18 @@ py::tuple AsTuple(const std::vector<T>& values) {
   return py::tuple(py::cast(values));
 }
 
+py::list Handles(const std::vector<XlaOp>& ops) {
+  py::list handles;
+  for (const XlaOp& op : ops) {
+    handles.append(op.handle->object);
+  }
+  return handles;
+}
+
 XlaOp Create(XlaBuilder* builder, const char* name, const std::vector<XlaOp>& operands,
              const py::dict& attributes) {
-  py::list handles;
-  for (const XlaOp& operand : operands) {
-    handles.append(operand.handle->object);
-  }
-  return {builder, Hold(Wheel("create_op")(builder->handle->object, name, handles, attributes))};
+  return {builder,
+          Hold(Wheel("create_op")(builder->handle->object, name, Handles(operands), attributes))};
 }
 
 XlaOp Create(const char* name, const std::vector<XlaOp>& operands, const py::dict& attributes) {
@@ -133,8 +138,10 @@ XlaOp ConstantR0(XlaBuilder* builder, float value) {
 
 template <>
 XlaOp ConstantR0(XlaBuilder* builder, double value) {
-  // Where doubles are narrowed, no draw is computed in F64.
-  return Literal(builder, value);
+  const XlaOp literal = Literal(builder, value);
+  return TypeOf(literal) == F64
+             ? literal
+             : BitcastConvertType(ConstantR0(builder, c10::bit_cast<uint64_t>(value)), F64);
 }
 
 XlaOp Parameter(XlaBuilder* builder, int64_t number, const Shape& shape, const std::string&) {
@@ -175,6 +182,12 @@ XlaOp SliceInDim(XlaOp x, int64_t start, int64_t limit, int64_t stride, int64_t 
   return Create("SliceInDim", {x},
                 py::dict("start_index"_a = start, "limit_index"_a = limit, "stride"_a = stride,
                          "dimno"_a = dimension));
+}
+
+XlaOp DynamicSlice(XlaOp x, const std::vector<XlaOp>& starts, const Sizes& sizes) {
+  return Create("DynamicSlice", {x},
+                py::dict("start_indices"_a = py::tuple(Handles(starts)),
+                         "slice_sizes"_a = AsTuple(sizes)));
 }
 
 XlaOp ConcatInDim(XlaBuilder*, const std::vector<XlaOp>& operands, int64_t dimension) {

@@ -84,8 +84,16 @@ def _install_int_state() -> None:
 def _install_loops() -> None:
     from torch_xla.experimental import gradient_accumulation, scan
 
-    from xla_philox.rng import loops
+    from xla_philox.rng import dynamo, loops
 
+    def dropping_draws(make: Callable[[], tuple]) -> Callable[[], tuple]:
+        def wrapper() -> tuple:
+            compiler, get_graph = make()
+            return compiler, lambda: dynamo.drop_repeated_draws(get_graph())
+
+        return wrapper
+
+    _wrap(scan, "_make_get_graph_compiler", dropping_draws)
     _wrap(scan, "value_and_grad_partitioned", loops.without_draws)
     _wrap(scan, "_scan_impl_flat", loops.scan_with_draws)
     _wrap(gradient_accumulation, "_gradient_accumulation_impl", loops.accumulate_with_draws)
@@ -95,6 +103,9 @@ def _install_dynamo() -> None:
     from torch_xla._dynamo import dynamo_bridge as bridge
 
     from xla_philox.rng import dynamo
+
+    def dropping_draws(extract: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda module, args: extract(dynamo.drop_repeated_draws(module), args)
 
     def capturing(extract: Callable[..., tuple]) -> Callable[..., tuple]:
         def wrapper(*args: Any) -> tuple:
@@ -120,6 +131,7 @@ def _install_dynamo() -> None:
 
         return wrapper
 
+    _wrap(bridge, "extract_compiled_graph_helper", dropping_draws)
     _wrap(bridge, "extract_graph_helper", capturing)
     _wrap(bridge, "partition_fx_graph_for_cpu_fallback", dynamo.partition_with_draws)
     _wrap(bridge.GraphInputMatcher, "__call__", feeding)

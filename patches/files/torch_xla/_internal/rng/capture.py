@@ -27,9 +27,8 @@ class Use(NamedTuple):
 
 
 @contextlib.contextmanager
-def capture(
-    states: Iterable[Tuple[torch.Generator, torch.Tensor]] = ()
-) -> Iterator[List[Use]]:
+def capture(states: Iterable[Tuple[torch.Generator,
+                                   torch.Tensor]] = ()) -> Iterator[List[Use]]:
   """Captures the draws of a block, which then leaves generators as they were.
 
   Args:

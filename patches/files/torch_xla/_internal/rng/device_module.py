@@ -160,7 +160,8 @@ def get_rng_state_all() -> List[torch.Tensor]:
 
 def set_rng_state_all(new_states: Iterable[torch.Tensor]) -> None:
   """Sets the state of device 0, 1 and so on, or of none if one is refused."""
-  checked = [(_default_generator(index), torch.Generator('xla').set_state(state))
+  checked = [(_default_generator(index),
+              torch.Generator('xla').set_state(state))
              for index, state in enumerate(new_states)]
   for generator, source in checked:
     generator.set_state(source.get_state())

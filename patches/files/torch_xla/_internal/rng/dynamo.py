@@ -20,6 +20,21 @@ def is_draw(node: torch.fx.Node) -> bool:
           torch.Tag.nondeterministic_seeded in getattr(node.target, 'tags', ()))
 
 
+def drop_repeated_draws(module: torch.fx.GraphModule) -> torch.fx.GraphModule:
+  """Removes the unused draws of a backward graph. Leaves other graphs alone.
+
+  AOTAutograd can copy the forward pass's draws into the backward graph, and
+  then keeps them for their side effect: to advance the generator once more.
+  """
+  inputs = module.graph.find_nodes(op='placeholder')
+  if any(node.name.startswith('tangents') for node in inputs):
+    for node in reversed(module.graph.nodes):
+      if is_draw(node) and not node.users:
+        module.graph.erase_node(node)
+    module.recompile()
+  return module
+
+
 def _device(node: torch.fx.Node) -> Optional[str]:
   """The type of the device on which `node` draws, if it is known."""
   if node.kwargs.get('device') is not None:

@@ -32,7 +32,7 @@ def _xla_device(args: Sequence[Any],
   return None
 
 
-def _run_and_save(device: torch.device, op: Function, *args: Any,
+def _run_and_save(device: torch.device, op: Function, /, *args: Any,
                   **kwargs: Any) -> Tuple[torch.Tensor, Any]:
   generator = _default_generator(device)
   if (rng_native.is_capturing(device) and
@@ -44,7 +44,7 @@ def _run_and_save(device: torch.device, op: Function, *args: Any,
   return state, op(*args, **kwargs)
 
 
-def _run_with(device: torch.device, state: torch.Tensor, op: Function, *args:
+def _run_with(device: torch.device, state: torch.Tensor, op: Function, /, *args:
               Any, **kwargs: Any) -> Any:
   generator = _default_generator(device)
   if state.device.type == 'xla' and state.dtype == torch.int32:
@@ -58,14 +58,14 @@ def _run_with(device: torch.device, state: torch.Tensor, op: Function, *args:
     generator.set_state(current)
 
 
-def _fake_save(mode: FakeTensorMode, device: torch.device, *args: Any,
+def _fake_save(mode: FakeTensorMode, device: torch.device, /, *args: Any,
                **kwargs: Any) -> Any:
   with mode:
     return _run_and_save(device, *args, **kwargs)
 
 
 def _proxy_save(mode: proxy_tensor.ProxyTorchDispatchMode, device: torch.device,
-                *args: Any, **kwargs: Any) -> Any:
+                /, *args: Any, **kwargs: Any) -> Any:
   proxies = pytree.tree_map(mode.tracer.unwrap_proxy, (args, kwargs))
   proxy = mode.tracer.create_proxy('call_function',
                                    rng_prims.run_and_save_rng_state, *proxies)
@@ -121,11 +121,15 @@ def register() -> None:
                         after)
     op.py_kernels[DispatchKey.BackendSelect] = selecting
     op.py_kernels[DispatchKey.XLA] = selecting
+    # XLA tensors are functional wrappers, which `op` itself will deal with.
+    op.py_kernels[DispatchKey.Functionalize] = _select(
+        kernel, op.py_kernels.get(DispatchKey.Functionalize, selecting), 0,
+        after)
     op._dispatch_cache.clear()
   for mode, kernel in ((FakeTensorMode, _fake_save),
                        (proxy_tensor.ProxyTorchDispatchMode, _proxy_save)):
-    save.python_key_table[mode] = _select(kernel, save.python_key_table[mode], 1,
-                                          1)
+    save.python_key_table[mode] = _select(kernel, save.python_key_table[mode],
+                                          1, 1)
   # The seed and the offset, which decide the dispatch, may be on the CPU.
   torch.library.register_kernel('rngprims::philox_rand', ('cpu', 'xla'),
                                 _philox_rand)

@@ -23,7 +23,8 @@ def set_state(state: int, device: Device = None) -> None:
   if state < 0:
     state += 2**64  # As in torch.manual_seed.
   data = bytearray(state.to_bytes(16, 'little'))
-  _default_generator(device).set_state(torch.frombuffer(data, dtype=torch.uint8))
+  _default_generator(device).set_state(
+      torch.frombuffer(data, dtype=torch.uint8))
 
 
 def manual_seed(seed: int, device: Device = None) -> None:

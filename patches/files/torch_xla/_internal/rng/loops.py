@@ -25,8 +25,8 @@ def _tables(uses: List[Use], iterations: int) -> List[torch.Tensor]:
   ]
 
 
-def _with_states(uses: List[Use], slices: Tensors,
-                 body: Callable[[Tensors], Any]) -> Any:
+def _with_states(uses: List[Use], slices: Tensors, body: Callable[[Tensors],
+                                                                  Any]) -> Any:
   """Calls `body` with all but the last slices, which are the states."""
   states = slices[-len(uses):]
   with capture(zip((use.generator for use in uses), states)):

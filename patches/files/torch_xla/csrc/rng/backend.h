@@ -17,9 +17,6 @@ namespace torch_xla::rng {
 
 bool IsRuntimeStarted();
 
-// Whether PyTorch can make XLA generators by itself.
-bool HasGeneratorHooks();
-
 // Changes whenever a graph is launched or a step ends on `device`.
 uint64_t GetGraphEpoch(c10::Device device);
 

@@ -39,7 +39,26 @@ std::pair<xla::XlaOp, xla::XlaOp> PassAndThread(xla::XlaOp index, int64_t size,
   } else {
     pass = index / U64(index, threads);
   }
-  return {pass, index - pass * U64(index, threads)};
+  return {pass, LowWord(index - pass * U64(index, threads))};
+}
+
+// See Note [Runs of small draws].
+Block BlocksFromTable(const Origin& origin, const Draw& draw) {
+  const int64_t threads = TableThreads(draw);
+  const xla::XlaOp index =
+      LinearIndex(origin.seed.builder(), {kTableRows * threads});
+  // Offsets wrap at 2^64, so counters do at 2^62.
+  const xla::XlaOp counter =
+      (origin.counter + (index >> U64(index, CeilLog2(threads)))) &
+      U64(index, ~uint64_t{0} >> 2);
+  Block block =
+      RolledPhilox(origin.seed, counter, index & U64(index, threads - 1));
+  const xla::XlaOp start = To(origin.table_row * U64(index, threads), xla::S32);
+  for (xla::XlaOp& words : block) {
+    words = xla::Reshape(xla::DynamicSlice(words, {start}, {NumElements(draw)}),
+                         draw.sizes);
+  }
+  return block;
 }
 
 xla::XlaOp UniformF32(xla::XlaOp word, float scale = 1) {
@@ -86,6 +105,9 @@ Bits Bits::ForElements(const Origin& origin, const Draw& draw, int part) {
   if (GetXlaBitGenerator()) {
     return ForAttempt(origin, U64(origin.seed, part), draw.sizes);
   }
+  if (origin.table_row.valid()) {
+    return Bits(BlocksFromTable(origin, draw));
+  }
   xla::XlaOp index =
       LinearIndex(origin.seed.builder(), draw.sizes, draw.per_row);
   if (c10::isComplexType(draw.dtype)) {
@@ -112,9 +134,10 @@ Bits Bits::ForElements(const Origin& origin, const Draw& draw, int part) {
                              Expand(place[j], draw.sizes));
     }
   }
-  const bool one_lane = layout.pieces.size() == 1 && first.size <= first.threads;
+  const bool one_lane =
+      layout.pieces.size() == 1 && first.size <= first.threads;
   return ForThreads(origin, place[0], place[1],
-              one_lane ? std::nullopt : std::optional(place[2]));
+                    one_lane ? std::nullopt : std::optional(place[2]));
 }
 
 Bits Bits::ForDropout(const Origin& origin, const Draw& draw) {

@@ -19,6 +19,9 @@ struct Origin {
   xla::XlaOp seed;
   // The offset in blocks.
   xla::XlaOp counter;
+  // For a draw from a table: `counter` is that of its first row, and this is
+  // the draw's row.
+  xla::XlaOp table_row;
 };
 
 // The random bits of each element of a draw: a block, and the element's lane in

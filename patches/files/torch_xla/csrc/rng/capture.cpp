@@ -100,9 +100,9 @@ std::vector<Capture::Use> Capture::End() {
   {
     OpenCaptures& open = OpenCaptures::Get();
     std::lock_guard<std::mutex> lock(open.mutex);
-    const auto it =
-        std::find_if(open.captures.begin(), open.captures.end(),
-                     [&](const auto& capture) { return capture.get() == this; });
+    const auto it = std::find_if(
+        open.captures.begin(), open.captures.end(),
+        [&](const auto& capture) { return capture.get() == this; });
     TORCH_CHECK(it != open.captures.end(), "This capture has already ended.");
     open.captures.erase(it);
   }

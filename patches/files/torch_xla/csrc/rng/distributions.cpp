@@ -23,7 +23,8 @@ bool IsFloating(c10::ScalarType dtype) {
 
 // The type of each part, if `dtype` is complex.
 c10::ScalarType CheckFloatingOrComplex(const char* op, c10::ScalarType dtype) {
-  const bool complex = dtype == at::kComplexFloat || dtype == at::kComplexDouble;
+  const bool complex =
+      dtype == at::kComplexFloat || dtype == at::kComplexDouble;
   const c10::ScalarType real = complex ? c10::toRealValueType(dtype) : dtype;
   CheckFloating(op, real);
   return real;
@@ -58,9 +59,9 @@ int64_t LargestInteger(c10::ScalarType dtype) {
       return int64_t{1} << std::numeric_limits<scalar_t>::digits;
     });
   }
-  const int bits =
-      dtype == at::kBool ? 1
-                         : 8 * c10::elementSize(dtype) - c10::isSignedType(dtype);
+  const int bits = dtype == at::kBool
+                       ? 1
+                       : 8 * c10::elementSize(dtype) - c10::isSignedType(dtype);
   return (uint64_t{1} << std::min(bits, 63)) - 1;
 }
 
@@ -83,8 +84,8 @@ void CheckFloating(const char* op, c10::ScalarType dtype) {
 
 void CheckReal(const char* op, c10::ScalarType dtype) {
   TORCH_CHECK_NOT_IMPLEMENTED(
-      IsFloating(dtype) || c10::isIntegralType(dtype, /*includeBool=*/true), '"',
-      op, "\" not implemented for '", dtype, "'");
+      IsFloating(dtype) || c10::isIntegralType(dtype, /*includeBool=*/true),
+      '"', op, "\" not implemented for '", dtype, "'");
 }
 
 Distribution Uniform(c10::ScalarType dtype, double from, double to) {
@@ -100,7 +101,8 @@ Distribution Uniform(c10::ScalarType dtype, double from, double to) {
   TORCH_CHECK(from <= to, "uniform_ expects to return a [from, to) range, ",
               "but found from=", from, " > to=", to);
   TORCH_CHECK(to - from <= max, "uniform_ expects to-from <= ", max,
-              ", the largest ", dtype, ", but found from=", from, " and to=", to);
+              ", the largest ", dtype, ", but found from=", from,
+              " and to=", to);
   const double low = RoundTo(dtype, from);
   const double high = RoundTo(dtype, to);
   return WithFloats(Sampler::kUniform, dtype,
@@ -113,8 +115,9 @@ Distribution Normal(c10::ScalarType dtype, double mean, double std) {
   if (real != dtype) {
     std /= std::sqrt(2);  // Each part has half of the variance.
   }
-  return mean == 0 && std == 1 ? Distribution{Sampler::kNormal}
-                               : WithFloats(Sampler::kNormal, real, {mean, std});
+  return mean == 0 && std == 1
+             ? Distribution{Sampler::kNormal}
+             : WithFloats(Sampler::kNormal, real, {mean, std});
 }
 
 Distribution LogNormal(c10::ScalarType dtype, double mean, double std) {
@@ -134,7 +137,8 @@ Distribution Exponential(c10::ScalarType dtype, double lambd) {
 
 Distribution Cauchy(c10::ScalarType dtype, double median, double sigma) {
   CheckFloating("cauchy_", dtype);
-  TORCH_CHECK(sigma > 0, "cauchy_ expects sigma > 0.0, but found sigma=", sigma);
+  TORCH_CHECK(sigma > 0,
+              "cauchy_ expects sigma > 0.0, but found sigma=", sigma);
   return WithFloats(Sampler::kCauchy, dtype, {median, sigma});
 }
 
@@ -142,7 +146,8 @@ Distribution Geometric(c10::ScalarType dtype, double p) {
   CheckReal("geometric_", dtype);
   TORCH_CHECK(0 < p && p < 1,
               "geometric_ expects p to be in (0, 1), but got p=", p);
-  return WithFloats(Sampler::kGeometric, dtype, {std::log1p(-Narrow(dtype, p))});
+  return WithFloats(Sampler::kGeometric, dtype,
+                    {std::log1p(-Narrow(dtype, p))});
 }
 
 Distribution Bernoulli(c10::ScalarType dtype, double p) {
@@ -170,8 +175,8 @@ Distribution RandomFromTo(c10::ScalarType dtype, int64_t from,
     return Integers(/*wide=*/true, 0, 0);
   }
   TORCH_CHECK(!to || from < *to,
-              "random_ expects 'from' to be less than 'to', but got from=", from,
-              " >= to=", *to);
+              "random_ expects 'from' to be less than 'to', but got from=",
+              from, " >= to=", *to);
   if (IsFloating(dtype)) {
     // The bounds move inward where rounding would take values beyond them.
     DISPATCH_FLOATING(dtype, [&] {
@@ -181,8 +186,9 @@ Distribution RandomFromTo(c10::ScalarType dtype, int64_t from,
   }
   const int64_t last = to ? *to - 1 : LargestInteger(dtype);
   aten::check_from_to_in_range(from, last, c10::scalarTypeToTypeMeta(dtype));
-  TORCH_CHECK(from <= last, "random_ expects 'from' casted to dtype to be less ",
-              "than 'to' casted to dtype, but no ", dtype, " lies between them");
+  TORCH_CHECK(
+      from <= last, "random_ expects 'from' casted to dtype to be less ",
+      "than 'to' casted to dtype, but no ", dtype, " lies between them");
   const uint64_t span =
       static_cast<uint64_t>(last) - static_cast<uint64_t>(from) + 1;
   return Integers(/*wide=*/span >= uint64_t{1} << 28, from, span);
@@ -200,15 +206,17 @@ Distribution Rrelu(c10::ScalarType dtype, double lower, double upper) {
   CheckFloating("rrelu_with_noise", dtype);
   TORCH_CHECK(lower <= upper,
               "Lower bound should be less than or equal to the upper bound");
+  const auto rest = [&](double x) { return x - Narrow(dtype, x); };
   const double span = upper - lower;
-  return WithFloats(
-      Sampler::kRrelu, dtype,
-      {lower, span, lower - Narrow(dtype, lower), span - Narrow(dtype, span)});
+  return WithFloats(Sampler::kRrelu, dtype,
+                    {lower, rest(lower), rest(rest(lower)), span, rest(span),
+                     rest(rest(span))});
 }
 
 Distribution Permutation(c10::ScalarType dtype, int64_t n) {
   CheckReal("randperm", dtype);
-  TORCH_CHECK(n - 1 <= LargestInteger(dtype), "n is too large for the result's ",
+  TORCH_CHECK(n - 1 <= LargestInteger(dtype),
+              "n is too large for the result's ",
               "type: n cannot be greater than ",
               static_cast<uint64_t>(LargestInteger(dtype)) + 1, " for ", dtype);
   return {Sampler::kPermutation};

@@ -14,19 +14,20 @@ namespace torch_xla::rng {
 // Numbers in [brackets] come next, packed in one int32 operand with two words
 // each, so that changing them does not compile; then the tensors, if any.
 enum class Sampler {
-  kUniform,          // [low, span, high]
-  kNormal,           // [mean, std]
-  kLogNormal,        // [mean, std]
-  kExponential,      // [-1 / rate]
-  kCauchy,           // [median, sigma]
-  kGeometric,        // [log(1 - p)]
-  kInteger32,        // [low, span, 2^32 / span], from one word
-  kInteger64,        // [low, span], from two; a span of 0 means 2^64
-  kBernoulli,        // [p]
+  kUniform,      // [low, span, high]
+  kNormal,       // [mean, std]
+  kLogNormal,    // [mean, std]
+  kExponential,  // [-1 / rate]
+  kCauchy,       // [median, sigma]
+  kGeometric,    // [log(1 - p)]
+  kInteger32,    // [low, span, 2^32 / span], from one word
+  kInteger64,    // [low, span], from two; a span of 0 means 2^64
+  kBernoulli,    // [p]
+  // Those above have the plain layout, and no tensors.
   kBernoulliTensor,  // p
   kDropout,          // [1 - p, 1 / (1 - p)], input; returns output and mask
-  kRrelu,            // [lower, span and what rounding took from each], input;
-                     // returns output and noise
+  kRrelu,  // [lower and span, each a sum of three], input; returns output and
+           // noise
   kPermutation,
   kMultinomial,  // weights
   kPoisson,      // rate
@@ -38,7 +39,8 @@ enum class Sampler {
 // All that decides a draw's HLO, apart from the shapes of its operands.
 struct Draw {
   Sampler sampler;
-  // The result's type on the device, which XLA_USE_BF16 and the like can change.
+  // The result's type on the device, which XLA_USE_BF16 and the like can
+  // change.
   c10::ScalarType dtype;
   std::vector<int64_t> sizes;
   // See Note [CUDA's layout].
@@ -49,10 +51,12 @@ struct Draw {
   // has a row for each.
   bool per_row = false;
   uint64_t stride = 0;
+  // See Note [Runs of small draws].
+  bool from_table = false;
 
   auto Tie() const {
     return std::tie(sampler, dtype, sizes, resident_threads, standard, per_row,
-                    stride);
+                    stride, from_table);
   }
 };
 

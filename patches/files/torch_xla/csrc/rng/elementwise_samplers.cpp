@@ -76,6 +76,20 @@ xla::XlaOp Integer(const SamplerArgs& args, const Bits& bits) {
                      args.type);
 }
 
+// u * span + lower. CUDA computes it in F64 for every type, and with decimal
+// bounds it is often so near to a tie between two F32 that nothing less will
+// do.
+xla::XlaOp RreluSlope(const SamplerArgs& args, xla::XlaOp u) {
+  if (TypeOf(u) == xla::F64) {
+    return FusedMultiplyAdd(u, Number(args, 3), Number(args, 0));
+  }
+  const auto part = [&](size_t i) { return To(Number(args, i), xla::F64); };
+  const xla::XlaOp wide = To(u, xla::F64);
+  // Both products are exact.
+  const auto [sum, error] = TwoSum(part(0) + part(1) + part(2), wide * part(3));
+  return To(sum + (error + wide * (part(4) + part(5))), xla::F32);
+}
+
 xla::XlaOp BuildRealPart(const SamplerArgs& args, int part) {
   const Draw& draw = args.draw;
   const xla::PrimitiveType compute_type = ComputeType(args.type);
@@ -130,7 +144,8 @@ xla::XlaOp BuildElementwise(const SamplerArgs& args) {
 Ops BuildDropout(const SamplerArgs& args) {
   const xla::PrimitiveType compute_type = ComputeType(args.type);
   // The uniform has 32 bits even for F64.
-  const xla::XlaOp u = Bits::ForDropout(args.origin, args.draw).Uniform(xla::F32);
+  const xla::XlaOp u =
+      Bits::ForDropout(args.origin, args.draw).Uniform(xla::F32);
   const xla::XlaOp mask = xla::Lt(To(u, compute_type), Number(args, 0));
   const xla::XlaOp input = To(args.inputs[0], compute_type);
   // XLA rewrites a product with a converted mask as a selection, which loses
@@ -143,14 +158,10 @@ Ops BuildDropout(const SamplerArgs& args) {
 
 Ops BuildRrelu(const SamplerArgs& args) {
   const xla::PrimitiveType compute_type = ComputeType(args.type);
-  const xla::XlaOp u = RoundTo(
-      Bits::ForElements(args.origin, args.draw).Uniform(compute_type),
-      args.type);
-  // CUDA has the bounds in F64. A pair of F32 comes close enough to round alike.
-  const xla::XlaOp slope =
-      RoundTo(FusedMultiplyAdd(u, Number(args, 1), Number(args, 0),
-                               u * Number(args, 3) + Number(args, 2)),
+  const xla::XlaOp u =
+      RoundTo(Bits::ForElements(args.origin, args.draw).Uniform(compute_type),
               args.type);
+  const xla::XlaOp slope = RoundTo(RreluSlope(args, u), args.type);
   const xla::XlaOp input = To(args.inputs[0], compute_type);
   const xla::XlaOp noise = xla::Select(xla::Le(input, Like(u, 0)), slope,
                                        Expand(Like(u, 1), args.draw.sizes));

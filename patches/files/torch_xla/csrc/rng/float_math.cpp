@@ -47,14 +47,7 @@ xla::XlaOp RoundToHalf(xla::XlaOp x) {
   return FromBits(ToBits(rounded) | (ToBits(x) & Like(shifted, 0x80000000)));
 }
 
-// a + b, and the error of that sum.
-std::pair<xla::XlaOp, xla::XlaOp> TwoSum(xla::XlaOp a, xla::XlaOp b) {
-  const xla::XlaOp sum = a + b;
-  const xla::XlaOp b_part = sum - a;
-  return {sum, (a - (sum - b_part)) + (b - b_part)};
-}
-
-// The same for |a| >= |b|.
+// TwoSum() for |a| >= |b|.
 std::pair<xla::XlaOp, xla::XlaOp> FastTwoSum(xla::XlaOp a, xla::XlaOp b) {
   const xla::XlaOp sum = a + b;
   return {sum, b - (sum - a)};
@@ -81,8 +74,13 @@ xla::XlaOp RoundTo(xla::XlaOp x, xla::PrimitiveType type) {
                            : (type == xla::F16 ? RoundToHalf(x) : x);
 }
 
-xla::XlaOp FusedMultiplyAdd(xla::XlaOp a, xla::XlaOp b, xla::XlaOp c,
-                            xla::XlaOp tail) {
+std::pair<xla::XlaOp, xla::XlaOp> TwoSum(xla::XlaOp a, xla::XlaOp b) {
+  const xla::XlaOp sum = a + b;
+  const xla::XlaOp b_part = sum - a;
+  return {sum, (a - (sum - b_part)) + (b - b_part)};
+}
+
+xla::XlaOp FusedMultiplyAdd(xla::XlaOp a, xla::XlaOp b, xla::XlaOp c) {
   // Boldo and Melquiond, "Emulation of FMA and correctly rounded sums". The
   // halves multiply exactly, so fusing any product with a sum changes nothing.
   const int half = TypeOf(a) == xla::F64 ? 27 : 12;
@@ -96,7 +94,7 @@ xla::XlaOp FusedMultiplyAdd(xla::XlaOp a, xla::XlaOp b, xla::XlaOp c,
       FastTwoSum(partial, partial_error + a_low * b_high);
   const xla::XlaOp rest = product_error + a_low * b_low;
   const auto [sum, sum_error] = TwoSum(c, product);
-  return sum + SumRoundedToOdd(sum_error, tail.valid() ? rest + tail : rest);
+  return sum + SumRoundedToOdd(sum_error, rest);
 }
 
 xla::XlaOp SinOrCos(xla::XlaOp angle, xla::XlaOp cosine) {

@@ -1,6 +1,8 @@
 #ifndef XLA_TORCH_XLA_CSRC_RNG_FLOAT_MATH_H_
 #define XLA_TORCH_XLA_CSRC_RNG_FLOAT_MATH_H_
 
+#include <utility>
+
 // OpenXLA.
 #include "xla/hlo/builder/xla_builder.h"
 
@@ -14,11 +16,12 @@ xla::PrimitiveType ComputeType(xla::PrimitiveType type);
 // on what it is fused with; it cannot drop this.
 xla::XlaOp RoundTo(xla::XlaOp x, xla::PrimitiveType type);
 
+// a + b, and the error of that sum.
+std::pair<xla::XlaOp, xla::XlaOp> TwoSum(xla::XlaOp a, xla::XlaOp b);
+
 // a * b + c with one rounding, whether or not the device has an instruction for
-// it and the compiler uses it. `a` must be far from overflow. `tail`, if valid,
-// is a small correction that is added before the rounding.
-xla::XlaOp FusedMultiplyAdd(xla::XlaOp a, xla::XlaOp b, xla::XlaOp c,
-                            xla::XlaOp tail = {});
+// it and the compiler uses it. `a` must be far from overflow.
+xla::XlaOp FusedMultiplyAdd(xla::XlaOp a, xla::XlaOp b, xla::XlaOp c);
 
 // sin(angle) where `cosine` is 0, and cos(angle) where it is 1, for an angle in
 // [0, 2 pi].

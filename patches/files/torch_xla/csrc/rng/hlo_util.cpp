@@ -81,9 +81,8 @@ xla::XlaComputation ScalarComputation(
   xla::XlaBuilder builder("rng_scalar");
   Ops parameters;
   for (const xla::PrimitiveType type : types) {
-    parameters.push_back(xla::Parameter(&builder, parameters.size(),
-                                        xla::ShapeUtil::MakeShape(type, {}),
-                                        "p"));
+    parameters.push_back(xla::Parameter(
+        &builder, parameters.size(), xla::ShapeUtil::MakeShape(type, {}), "p"));
   }
   return builder.Build(fn(parameters)).value();
 }
@@ -98,11 +97,13 @@ Ops Loop(const Ops& values,
   };
 
   xla::XlaBuilder condition("rng_condition");
-  const xla::XlaOp any = xla::ReduceAll(
-      unfinished(parameters(condition)),
-      xla::ConstantR0<bool>(&condition, false),
-      ScalarComputation({xla::PRED, xla::PRED},
-                        [](const Ops& x) { return x[0] | x[1]; }));
+  xla::XlaOp any = unfinished(parameters(condition));
+  if (!SizesOf(any).empty()) {
+    any = xla::ReduceAll(
+        any, xla::ConstantR0<bool>(&condition, false),
+        ScalarComputation({xla::PRED, xla::PRED},
+                          [](const Ops& x) { return x[0] | x[1]; }));
+  }
 
   xla::XlaBuilder body("rng_body");
   const xla::XlaOp next = xla::Tuple(&body, step(parameters(body)));

@@ -25,7 +25,8 @@ xla::XlaOp PermutationKeys(const SamplerArgs& args) {
   const int bits = PermutationKeyBits(NumElements(args.draw));
   const int width = bits <= 32 ? 32 : 64;
   const uint64_t largest = ~uint64_t{0} >> (64 - width);
-  const xla::XlaOp word = Bits::ForElements(args.origin, args.draw).DoubleWord();
+  const xla::XlaOp word =
+      Bits::ForElements(args.origin, args.draw).DoubleWord();
   // CUDA's key is this plus the least signed integer. That only flips the top
   // bit, which the sort flips back if it gets so far.
   const xla::XlaOp key = word % U64(word, largest);
@@ -33,14 +34,17 @@ xla::XlaOp PermutationKeys(const SamplerArgs& args) {
             width == 32 ? xla::U32 : xla::U64);
 }
 
-// For each of the sorted `keys`, the first and the last index that has that key.
+// For each of the sorted `keys`, the first and the last index that has that
+// key.
 Ops FindRuns(xla::XlaOp keys) {
   const auto widen = [](const Ops& x) -> Ops {
     const xla::XlaOp keys = x[0], first = x[1], last = x[2];
     const xla::XlaOp one = U64(keys, 1);
     const xla::XlaOp before = xla::Max(first, one) - one;
-    const xla::XlaOp after = xla::Min(last + one, U64(keys, SizesOf(keys)[0] - 1));
-    return {keys, xla::Select(xla::Eq(Lookup(keys, before), keys), before, first),
+    const xla::XlaOp after =
+        xla::Min(last + one, U64(keys, SizesOf(keys)[0] - 1));
+    return {keys,
+            xla::Select(xla::Eq(Lookup(keys, before), keys), before, first),
             xla::Select(xla::Eq(Lookup(keys, after), keys), after, last)};
   };
   const xla::XlaOp index = LinearIndex(keys.builder(), SizesOf(keys));

@@ -21,9 +21,9 @@
 namespace torch_xla::rng::kernels {
 namespace {
 
-// Checking the values of a tensor means running the graph so far and waiting for
-// it, in the middle of a step. So it is done only on request, by `check`, which
-// gets a copy on the CPU.
+// Checking the values of a tensor means running the graph so far and waiting
+// for it, in the middle of a step. So it is done only on request, by `check`,
+// which gets a copy on the CPU.
 template <typename Check>
 void CheckValues(const at::Tensor& tensor, const Check& check) {
   const char* enabled = std::getenv("XLA_RNG_CHECK_VALUES");
@@ -142,9 +142,10 @@ at::Tensor multinomial(const at::Tensor& self, int64_t num_samples,
                        bool replacement, OptionalGenerator generator) {
   TORCH_CHECK(self.dim() == 1 || self.dim() == 2,
               "prob_dist must be 1 or 2 dim");
-  TORCH_CHECK(self.is_floating_point(),
-              "multinomial only supports floating-point dtypes for input, got: ",
-              self.scalar_type());
+  TORCH_CHECK(
+      self.is_floating_point(),
+      "multinomial only supports floating-point dtypes for input, got: ",
+      self.scalar_type());
   TORCH_CHECK(num_samples > 0, "cannot sample n_sample <= 0 samples");
   const int64_t classes = self.size(-1);
   TORCH_CHECK(classes > 0 && (replacement || num_samples <= classes),
@@ -239,9 +240,10 @@ TensorPair rrelu_with_noise_functional(const at::Tensor& self,
   const Output output(self);
   const Distribution distribution =
       Rrelu(output.storage_type, lower.toDouble(), upper.toDouble());
-  TORCH_CHECK(noise.sizes() == self.sizes(),
-              "noise tensor shape must match self tensor shape. Got self.shape = ",
-              self.sizes(), " noise.shape = ", noise.sizes());
+  TORCH_CHECK(
+      noise.sizes() == self.sizes(),
+      "noise tensor shape must match self tensor shape. Got self.shape = ",
+      self.sizes(), " noise.shape = ", noise.sizes());
   if (!training) {
     return {at::leaky_relu(self, (lower.toDouble() + upper.toDouble()) / 2),
             noise.clone()};

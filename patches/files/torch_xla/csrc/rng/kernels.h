@@ -34,7 +34,8 @@ at::Tensor poisson(const at::Tensor& self, OptionalGenerator generator);
 at::Tensor binomial(const at::Tensor& count, const at::Tensor& prob,
                     OptionalGenerator generator);
 at::Tensor standard_gamma(const at::Tensor& self, OptionalGenerator generator);
-at::Tensor sample_dirichlet(const at::Tensor& self, OptionalGenerator generator);
+at::Tensor sample_dirichlet(const at::Tensor& self,
+                            OptionalGenerator generator);
 
 // Composite, and for tensors on any device.
 at::Tensor dropout(const at::Tensor& input, double p, bool train);

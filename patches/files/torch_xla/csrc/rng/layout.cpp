@@ -108,6 +108,16 @@ Layout GetLayout(const Draw& draw) {
   return layout;
 }
 
+int64_t TableThreads(const Draw& draw) {
+  const int64_t size = NumElements(draw);
+  const bool elementwise = draw.sampler <= Sampler::kBernoulli;
+  if (!elementwise || c10::isComplexType(draw.dtype) || size == 0 ||
+      size > std::min<int64_t>(4096, draw.resident_threads)) {
+    return 0;
+  }
+  return size <= 256 ? 256 : (size <= 1024 ? 1024 : 4096);
+}
+
 int64_t DropoutWidth(const Draw& draw) {
   int64_t width = 16 / c10::elementSize(draw.dtype);
   while (NumElements(draw) % width != 0) {

@@ -13,11 +13,11 @@ namespace torch_xla::rng {
 // ~~~~~~~~~~~~~~~~~~~~
 // A CUDA kernel starts T threads: one for each element, rounded up to blocks of
 // 256, but no more than the GPU keeps resident. On each round, every thread
-// evaluates Philox with the counter (offset / 4 + round, thread). The four words
-// serve L elements, called lanes: 4, or 2 if an element takes 64 bits. Element i
-// is lane (i / T) % L of thread i % T on round i / (T * L), and the offset grows
-// by 4 for each round. So the values of a large tensor depend on the GPU, and
-// we follow one GPU. A few samplers have a layout of their own.
+// evaluates Philox with the counter (offset / 4 + round, thread). The four
+// words serve L elements, called lanes: 4, or 2 if an element takes 64 bits.
+// Element i is lane (i / T) % L of thread i % T on round i / (T * L), and the
+// offset grows by 4 for each round. So the values of a large tensor depend on
+// the GPU, and we follow one GPU. A few samplers have a layout of their own.
 
 // The number of resident threads of the GPU to follow. Starts as
 // $XLA_RNG_RESIDENT_THREADS, or else an H100 SXM's.
@@ -50,6 +50,20 @@ int64_t DropoutWidth(const Draw& draw);
 // How many bits of its sort keys a permutation of `n` compares: enough that
 // nine times in ten no two are equal.
 int PermutationKeyBits(int64_t n);
+
+// Note [Runs of small draws]
+// ~~~~~~~~~~~~~~~~~~~~~~~~~~
+// Unrolled, Philox is some 150 operations, and XLA compiles them again for each
+// draw. For a small draw that takes far longer than it ever will to run, and if
+// many are added up they fuse into one loop, which takes quadratic time. So
+// once a graph has had a few small draws in a row, the next ones slice their
+// words from a table of all blocks for the next few offsets. Each draw builds
+// that table with a While loop, and XLA merges the loops that are the same.
+constexpr int64_t kSmallDrawsBeforeTable = 8;
+constexpr int64_t kTableRows = 32;
+
+// The number of threads in the table that can serve `draw`, or 0 if none can.
+int64_t TableThreads(const Draw& draw);
 
 // The most rows that CUDA's multinomial samples in one round.
 constexpr int64_t kMultinomialRowsPerRound = 65535;

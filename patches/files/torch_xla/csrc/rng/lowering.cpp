@@ -5,6 +5,7 @@
 
 // PyTorch/XLA.
 #include "torch_xla/csrc/dtype.h"
+#include "torch_xla/csrc/random.h"
 #include "torch_xla/csrc/rng/hlo_util.h"
 #include "torch_xla/csrc/rng/layout.h"
 #include "torch_xla/csrc/rng/samplers.h"
@@ -83,7 +84,11 @@ Ops BuildDraw(const Draw& draw, xla::XlaOp distance, const Ops& operands) {
 
   SamplerArgs args{draw, XlaTypeFromTorchType(draw.dtype)};
   args.origin = {seed, offset >> U64(offset, 2)};
-  if (draw.per_row) {
+  if (draw.from_table && !GetXlaBitGenerator()) {
+    const xla::XlaOp within = distance & U64(seed, 4 * kTableRows - 1);
+    const xla::XlaOp first = Unpack(operands[0], 1) + (distance - within);
+    args.origin = {seed, first >> U64(seed, 2), within >> U64(seed, 2)};
+  } else if (draw.per_row) {
     args.origin = {xla::BroadcastInDim(args.origin.seed, draw.sizes, {0}),
                    xla::BroadcastInDim(args.origin.counter, draw.sizes, {0})};
   }

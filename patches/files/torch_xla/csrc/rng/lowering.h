@@ -14,8 +14,8 @@ namespace torch_xla::rng {
 // The shapes of the results of `draw`.
 std::vector<xla::Shape> GetResultShapes(const Draw& draw);
 
-// Builds `draw`, which starts `distance` (a U64 scalar) words after the state in
-// operands[0].
+// Builds `draw`, which starts `distance` (a U64 scalar) words after the state
+// in operands[0].
 std::vector<xla::XlaOp> BuildDraw(const Draw& draw, xla::XlaOp distance,
                                   const std::vector<xla::XlaOp>& operands);
 

@@ -18,8 +18,14 @@ xla::XlaOp LowWord(xla::XlaOp x);
 
 // Philox4x32-10 (Salmon et al., "Parallel random numbers: as easy as 1, 2, 3"),
 // element by element. The arguments are U64: the key, and the low and high
-// halves of the counter. Each is a scalar or has the shape of the result.
+// halves of the counter. The last has the shape of the result, and the
+// others may be scalars.
 Block Philox(xla::XlaOp key, xla::XlaOp counter_low, xla::XlaOp counter_high);
+
+// The same as a While loop over the rounds: less to compile, but slower to run.
+// The halves of the counter have the same shape.
+Block RolledPhilox(xla::XlaOp key, xla::XlaOp counter_low,
+                   xla::XlaOp counter_high);
 
 }  // namespace torch_xla::rng
 

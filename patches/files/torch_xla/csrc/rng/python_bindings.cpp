@@ -7,6 +7,7 @@
 #include <vector>
 
 // PyTorch.
+#include <ATen/Context.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/Generator.h>
@@ -51,6 +52,11 @@ PyObject* GeneratorNew(PyTypeObject* type, PyObject* args, PyObject* kwargs) {
 // PyTorch 2.10 there can be none for XLA. A subclass would not do: pickling and
 // isinstance() checks need the type itself.
 void ExtendGeneratorConstructor() {
+#if __has_include(<ATen/detail/XLAHooksInterface.h>)
+  if (at::hasXLA()) {
+    return;
+  }
+#endif
   auto* type = reinterpret_cast<PyTypeObject*>(THPGeneratorClass);
   if (torch_generator_new == nullptr) {
     torch_generator_new = std::exchange(type->tp_new, GeneratorNew);
@@ -69,9 +75,7 @@ at::Tensor Rows(const at::Tensor& like,
 }  // namespace
 
 void InitPythonBindings(py::module_ m) {
-  if (!HasGeneratorHooks()) {
-    ExtendGeneratorConstructor();
-  }
+  ExtendGeneratorConstructor();
 
   m.def("is_runtime_started", IsRuntimeStarted, NoGil());
   m.def("current_device", CurrentDeviceIndex, NoGil());

@@ -5,8 +5,10 @@
 #include <utility>
 
 // PyTorch.
+#include <ATen/ExpandUtils.h>
 #include <ATen/native/CPUFallback.h>
 #include <ATen/native/Resize.h>
+#include <ATen/ops/rrelu_with_noise.h>
 #include <torch/csrc/lazy/core/metrics.h>
 #include <torch/library.h>
 
@@ -18,6 +20,9 @@ namespace torch_xla::rng {
 namespace {
 
 using kernels::OptionalGenerator;
+using OptionalDtype = std::optional<at::ScalarType>;
+using OptionalLayout = std::optional<at::Layout>;
+using OptionalDevice = std::optional<at::Device>;
 
 // The operators that are a distribution and a shape. `Args` are their arguments
 // between `self` and the generator, or before the size.
@@ -30,21 +35,20 @@ struct Simple {
                   generator)[0];
   }
 
-  // Functionalization first tries an in-place operator on meta tensors, where the
-  // reference implementations of some refuse any generator.
+  // Functionalization first tries an in-place operator on meta tensors, where
+  // the reference implementations of some refuse any generator.
   static at::Tensor& Meta(at::Tensor& self, Args... args, OptionalGenerator) {
     MakeDistribution(self.scalar_type(), args...);
     return self;
   }
 
   static at::Tensor New(Args... args, at::IntArrayRef size,
-                        OptionalGenerator generator,
-                        std::optional<at::ScalarType> dtype,
-                        std::optional<at::Layout> layout,
-                        std::optional<at::Device> device,
+                        OptionalGenerator generator, OptionalDtype dtype,
+                        OptionalLayout layout, OptionalDevice device,
                         std::optional<bool> /*pin_memory*/) {
     TORCH_CHECK_NOT_IMPLEMENTED(layout.value_or(at::kStrided) == at::kStrided,
-                                "XLA has no random tensors of layout ", *layout);
+                                "XLA has no random tensors of layout ",
+                                *layout);
     const Output output(size, c10::dtype_or_default(dtype),
                         device.value_or(at::kXLA));
     return Sample(MakeDistribution(output.storage_type, args...), output,
@@ -52,9 +56,8 @@ struct Simple {
   }
 
   static at::Tensor NewFromDefault(Args... args, at::IntArrayRef size,
-                                   std::optional<at::ScalarType> dtype,
-                                   std::optional<at::Layout> layout,
-                                   std::optional<at::Device> device,
+                                   OptionalDtype dtype, OptionalLayout layout,
+                                   OptionalDevice device,
                                    std::optional<bool> pin_memory) {
     return New(args..., size, std::nullopt, dtype, layout, device, pin_memory);
   }
@@ -64,25 +67,24 @@ Distribution StandardUniform(at::ScalarType dtype) {
   return Uniform(dtype, 0, 1);
 }
 
-Distribution StandardNormal(at::ScalarType dtype) { return Normal(dtype, 0, 1); }
+Distribution StandardNormal(at::ScalarType dtype) {
+  return Normal(dtype, 0, 1);
+}
 
 Distribution RandomTo(at::ScalarType dtype, int64_t to) {
   return RandomFromTo(dtype, 0, to);
 }
 
-at::Tensor Randperm(int64_t n, OptionalGenerator generator,
-                    std::optional<at::ScalarType> dtype,
-                    std::optional<at::Layout> layout,
-                    std::optional<at::Device> device,
+at::Tensor Randperm(int64_t n, OptionalGenerator generator, OptionalDtype dtype,
+                    OptionalLayout layout, OptionalDevice device,
                     std::optional<bool> pin_memory) {
   TORCH_CHECK(n >= 0, "n must be non-negative, got ", n);
   return Simple<Permutation, int64_t>::New(
       n, {n}, generator, dtype.value_or(at::kLong), layout, device, pin_memory);
 }
 
-at::Tensor RandpermFromDefault(int64_t n, std::optional<at::ScalarType> dtype,
-                               std::optional<at::Layout> layout,
-                               std::optional<at::Device> device,
+at::Tensor RandpermFromDefault(int64_t n, OptionalDtype dtype,
+                               OptionalLayout layout, OptionalDevice device,
                                std::optional<bool> pin_memory) {
   return Randperm(n, std::nullopt, dtype, layout, device, pin_memory);
 }
@@ -201,7 +203,8 @@ void RegisterXlaKernels() {
   Add(m, {"exponential", "exponential_"}, ExponentialOp::Like);
   Add(m, {"geometric", "geometric_"}, GeometricOp::Like);
   Add(m, {"log_normal", "log_normal_"}, LogNormalOp::Like);
-  Add(m, {"normal_functional", "normal_"}, Simple<Normal, double, double>::Like);
+  Add(m, {"normal_functional", "normal_"},
+      Simple<Normal, double, double>::Like);
   Add(m, {"random", "random_"}, Simple<Random>::Like);
   Add(m, {"random.from", "random_.from"}, RandomFromToOp::Like);
   Add(m, {"random.to", "random_.to"}, RandomToOp::Like);
@@ -228,16 +231,52 @@ void RegisterXlaKernels() {
   Add(m, {"rrelu_with_noise_functional"}, kernels::rrelu_with_noise_functional);
 }
 
+at::Tensor& MetaRreluInPlace(at::Tensor& self, at::Tensor& /*noise*/,
+                             const at::Scalar& /*lower*/,
+                             const at::Scalar& /*upper*/, bool /*training*/,
+                             OptionalGenerator) {
+  return self;
+}
+
+at::Tensor MetaLike(const at::Tensor& self, OptionalGenerator) {
+  return self.new_empty_symint(self.sym_sizes());
+}
+
+at::Tensor MetaBinomial(const at::Tensor& count, const at::Tensor& prob,
+                        OptionalGenerator) {
+  return count.new_empty_symint(
+      at::infer_size_symdimvector(count.sym_sizes(), prob.sym_sizes()));
+}
+
 void RegisterMetaKernels() {
   torch::Library& m = NewLibrary(c10::DispatchKey::Meta);
   m.impl("cauchy_", CauchyOp::Meta);
   m.impl("exponential_", ExponentialOp::Meta);
   m.impl("geometric_", GeometricOp::Meta);
   m.impl("log_normal_", LogNormalOp::Meta);
+  m.impl("rrelu_with_noise_", MetaRreluInPlace);
+  // With no meta kernel, Dynamo would find a result's shape by really drawing.
+  m.impl("_sample_dirichlet", MetaLike);
+  m.impl("_standard_gamma", MetaLike);
+  m.impl("binomial", MetaBinomial);
 }
 
-void RegisterDropout() {
-  // It is decomposed at the first of these keys that is active.
+// ATen's functionalization kernel swaps the output and the noise.
+at::Tensor& FunctionalizeRreluOut(const at::Tensor& self, at::Tensor& noise,
+                                  const at::Scalar& lower,
+                                  const at::Scalar& upper, bool training,
+                                  OptionalGenerator generator,
+                                  at::Tensor& out) {
+  const at::Tensor result =
+      at::rrelu_with_noise(self, noise, lower, upper, training, generator);
+  at::native::resize_output(out, result.sizes());
+  return out.copy_(result);
+}
+
+void RegisterCompositeKernels() {
+  NewLibrary(c10::DispatchKey::Functionalize)
+      .impl("rrelu_with_noise.out", FunctionalizeRreluOut);
+  // Dropout is decomposed at the first of these keys that is active.
   for (const c10::DispatchKey key :
        {c10::DispatchKey::AutogradXLA, c10::DispatchKey::Functionalize,
         c10::DispatchKey::XLA}) {
@@ -258,7 +297,7 @@ void RegisterKernels() {
     c10::WarningUtils::WarningHandlerGuard guard(&ignore);
     RegisterXlaKernels();
     RegisterMetaKernels();
-    RegisterDropout();
+    RegisterCompositeKernels();
     return true;
   }();
 }

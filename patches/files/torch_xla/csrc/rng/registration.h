@@ -3,7 +3,8 @@
 
 namespace torch_xla::rng {
 
-// Registers the XLA kernels of all random operators. Only the first call counts.
+// Registers the XLA kernels of all random operators. Only the first call
+// counts.
 void RegisterKernels();
 
 }  // namespace torch_xla::rng

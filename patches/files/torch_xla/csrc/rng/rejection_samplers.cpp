@@ -35,8 +35,8 @@ XlaOp Repeat(const SamplerArgs& args, XlaOp valid, const Ops& parameters,
   const std::vector<int64_t>& sizes = args.draw.sizes;
   const XlaOp zero = Expand(Like(parameters[0], 0), sizes);
   enum { kDone, kValue, kTime, kCount, kSeed, kCounter, kParameters };
-  Ops values = {~valid,       zero, zero, U64(zero, 0), args.origin.seed,
-                args.origin.counter};
+  Ops values = {
+      ~valid, zero, zero, U64(zero, 0), args.origin.seed, args.origin.counter};
   values.insert(values.end(), parameters.begin(), parameters.end());
 
   values = Loop(
@@ -48,11 +48,11 @@ XlaOp Repeat(const SamplerArgs& args, XlaOp valid, const Ops& parameters,
         const Origin origin = {x[kSeed], x[kCounter]};
         const XlaOp one = U64(x[kCount], 1);
         const XlaOp even = x[kCount] << one;
-        const Progress next = attempt(
-            {x[kDone], x[kValue], x[kTime]},
-            Bits::ForAttempt(origin, even, sizes),
-            Bits::ForAttempt(origin, even + one, sizes),
-            Ops(x.begin() + kParameters, x.end()));
+        const Progress next =
+            attempt({x[kDone], x[kValue], x[kTime]},
+                    Bits::ForAttempt(origin, even, sizes),
+                    Bits::ForAttempt(origin, even + one, sizes),
+                    Ops(x.begin() + kParameters, x.end()));
         x[kValue] = xla::Select(x[kDone], x[kValue], next.value);
         x[kDone] = x[kDone] | next.done;
         x[kTime] = next.time;
@@ -80,9 +80,8 @@ XlaOp LogPoisson(XlaOp count, XlaOp mean, XlaOp excess) {
   const XlaOp series =
       excess * v +
       k(2) * count * v * v2 * (k(1.0 / 3) + v2 * (k(0.2) + v2 * k(1.0 / 7)));
-  const XlaOp deviance =
-      xla::Select(xla::Lt(v2, k(0.01)), series,
-                  count * xla::Log(count / mean) - excess);
+  const XlaOp deviance = xla::Select(xla::Lt(v2, k(0.01)), series,
+                                     count * xla::Log(count / mean) - excess);
   const XlaOp r = k(1) / count;
   const XlaOp stirling_error = xla::Select(
       xla::Eq(count, k(1)), r * k(1 - std::log(2 * M_PI) / 2),
@@ -180,7 +179,8 @@ Progress BinomialAttempt(const Progress& progress, const Bits& first,
   const XlaOp wait = xla::Max(xla::Ceil(xla::Log(u) / xla::Log1p(-p)), k(1));
   const XlaOp time = progress.time + wait;
   return CountOrPropose(progress, mean, time,
-                        xla::Gt(time, n) | xla::Le(p, k(0)), proposal, accepted);
+                        xla::Gt(time, n) | xla::Le(p, k(0)), proposal,
+                        accepted);
 }
 
 // Marsaglia and Tsang, "A simple method for generating gamma variables", for a
@@ -218,9 +218,8 @@ XlaOp BuildBinomial(const SamplerArgs& args) {
   const XlaOp n = xla::Max(Input(args, 0), Like(Input(args, 0), 0));
   const XlaOp p = Input(args, 1);
   const XlaOp rarer = xla::Max(xla::Min(p, Like(p, 1) - p), Like(p, 0));
-  const XlaOp count =
-      Repeat(args, IsFiniteAndNotNegative(n) & xla::Eq(p, p), {n, rarer},
-             BinomialAttempt);
+  const XlaOp count = Repeat(args, IsFiniteAndNotNegative(n) & xla::Eq(p, p),
+                             {n, rarer}, BinomialAttempt);
   return RoundTo(xla::Select(xla::Gt(p, Like(p, 0.5)), n - count, count),
                  args.type);
 }

@@ -43,7 +43,8 @@ void Stream::Reseed(uint64_t seed) {
 }
 
 uint64_t Stream::ReseedRandomly() {
-  const uint64_t seed = c10::detail::getNonDeterministicRandom(/*is_cuda=*/true);
+  const uint64_t seed =
+      c10::detail::getNonDeterministicRandom(/*is_cuda=*/true);
   Reseed(seed);
   return seed;
 }

@@ -36,10 +36,12 @@ struct Anchor {
 
   const State state;
   const c10::Device device;
-  // Guards `tensor`, and tracing with it.
+  // Guards what follows, and tracing with `tensor`.
   std::mutex mutex;
   // The state on the device, as 4 int32 words. Uploaded on first use.
   at::Tensor tensor;
+  // See Note [Runs of small draws].
+  int64_t small_draws_in_a_row = 0;
 };
 
 // Where a draw starts: `distance` words after the anchor.

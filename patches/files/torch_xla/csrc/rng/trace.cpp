@@ -52,7 +52,8 @@ at::Tensor GetNumbersTensor(const std::vector<uint64_t>& numbers,
 }
 
 c10::Device ResolveDevice(c10::Device device) {
-  TORCH_CHECK(device.is_xla(), "Expected an XLA tensor, but got one on ", device);
+  TORCH_CHECK(device.is_xla(), "Expected an XLA tensor, but got one on ",
+              device);
   return device.has_index() ? device
                             : c10::Device(at::kXLA, CurrentDeviceIndex());
 }
@@ -83,7 +84,7 @@ Position Reserve(const at::Generator& generator, uint64_t increment,
   return StreamOf(generator)->Reserve(increment, device, GetGraphEpoch(device));
 }
 
-std::vector<at::Tensor> ReserveAndTrace(const Draw& draw, const Output& output,
+std::vector<at::Tensor> ReserveAndTrace(Draw draw, const Output& output,
                                         const at::Generator& generator,
                                         std::vector<at::Tensor> operands) {
   const Position position =
@@ -93,6 +94,9 @@ std::vector<at::Tensor> ReserveAndTrace(const Draw& draw, const Output& output,
   if (!anchor.tensor.defined()) {
     anchor.tensor = UploadWords(&anchor.state, {4}, anchor.device);
   }
+  anchor.small_draws_in_a_row =
+      TableThreads(draw) > 0 ? anchor.small_draws_in_a_row + 1 : 0;
+  draw.from_table = anchor.small_draws_in_a_row > kSmallDrawsBeforeTable;
   operands.insert(operands.begin(), anchor.tensor);
   return TraceDraw(draw, position.distance, operands, output.dtype);
 }
@@ -141,7 +145,8 @@ at::Tensor SampleRows(
     streams.push_back(StreamOf(GeneratorOrDefault(generator, output.device)));
   }
 
-  // A table of states cannot be captured, and XLA's bit generators take one key.
+  // A table of states cannot be captured, and XLA's bit generators take one
+  // key.
   if (Capture::Current(output.device) || GetXlaBitGenerator()) {
     const Output row(at::IntArrayRef(output.sizes).slice(1), output.dtype,
                      output.device);

@@ -147,6 +147,7 @@ XlaOp BroadcastInDim(XlaOp x, const Sizes& sizes, const Sizes& dimensions);
 XlaOp Reshape(XlaOp x, const Sizes& sizes);
 XlaOp SliceInDim(XlaOp x, int64_t start, int64_t limit, int64_t stride,
                  int64_t dimension);
+XlaOp DynamicSlice(XlaOp x, const std::vector<XlaOp>& starts, const Sizes& sizes);
 XlaOp ConcatInDim(XlaBuilder* builder, const std::vector<XlaOp>& operands,
                   int64_t dimension);
 XlaOp GetTupleElement(XlaOp tuple, int64_t index);

@@ -1,0 +1,9 @@
+"""The bindings in torch_xla/csrc/rng/python_bindings.cpp."""
+
+from typing import Any
+
+import _XLAC
+
+
+def __getattr__(name: str) -> Any:
+  return getattr(_XLAC._rng, name)
