@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pytest
 import torch
+
 from rngcert_conformance.cuda_model.tensors import digest, read
 
 Vector = dict[str, Any]

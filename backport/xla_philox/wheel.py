@@ -50,7 +50,9 @@ def graph_epoch(index: int) -> int:
     ):
         return _syncs[index] << 32
     counter = _XLAC._xla_counter_value
-    return (_syncs[index] << 32) + (counter("CachedCompile") or 0) + (counter("UncachedCompile") or 0)
+    return (
+        (_syncs[index] << 32) + (counter("CachedCompile") or 0) + (counter("UncachedCompile") or 0)
+    )
 
 
 def _wrap(owner: Any, name: str, decorator: Callable[[Any], Any]) -> None:
@@ -112,7 +114,7 @@ def _install_dynamo() -> None:
             with dynamo.rehearsal() as uses:
                 graph = extract(*args)
             (matcher,) = (part for part in graph if isinstance(part, bridge.GraphInputMatcher))
-            matcher.rng_uses = {_XLAC._xla_get_tensor_id(use.state): use for use in uses}
+            vars(matcher)["rng_uses"] = {_XLAC._xla_get_tensor_id(use.state): use for use in uses}
             return graph
 
         return wrapper

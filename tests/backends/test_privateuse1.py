@@ -6,6 +6,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+
 from rngcert.gating.toml_source import TomlSource
 
 TOY = Path(__file__).with_name("toy")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pytest
 import torch
 import torch_xla
+
 import xla_philox  # noqa: F401
 
 from .. import cuda_vectors

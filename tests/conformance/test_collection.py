@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from rngcert_conformance import checks
 from rngcert_conformance.spec import REQUIREMENTS
 

@@ -3,6 +3,7 @@ import pickle
 
 import pytest
 import torch
+
 from rngcert_conformance import expect, failure
 from rngcert_conformance.failure import Mismatch
 

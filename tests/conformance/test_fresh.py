@@ -2,6 +2,7 @@ import os
 import signal
 
 import pytest
+
 from rngcert_conformance import fresh
 from rngcert_conformance.backend import load
 from rngcert_conformance.failure import Mismatch

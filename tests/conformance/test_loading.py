@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+
 from rngcert_conformance import extension, overloads
 from rngcert_conformance.backend import Backend, BackendError, load
 

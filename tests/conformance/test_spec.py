@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from rngcert_conformance.spec import REQUIREMENTS, Requirement
 from rngcert_conformance.spec.__main__ import markdown
 from rngcert_conformance.spec.requirement import by_id

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.stats as st
 import torch
+
 from rngcert_conformance import stats
 from rngcert_conformance.backend import load
 from rngcert_conformance.failure import Mismatch

@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import torch
+
 from rngcert_conformance.cuda_model.arithmetic import cast, fma
 from rngcert_conformance.cuda_model.tensors import read
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from rngcert_conformance.cuda_model import Stream, variates
 
 HERE = Path(__file__).parent

@@ -1,6 +1,7 @@
 """Random123's known answers for philox4x32 with 10 rounds (its tests/kat_vectors)."""
 
 import pytest
+
 from rngcert_conformance.cuda_model import philox4x32
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+
 from rngcert_conformance import cuda_model as model
 from rngcert_conformance.cuda_model import Stream, indices, integers
 from rngcert_conformance.cuda_model.emulation import emulate

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+
 from rngcert_conformance.cuda_model import H100_THREADS, Stream
 from rngcert_conformance.cuda_model.emulation import emulate
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+
 from rngcert_conformance.cuda_model import Stream, indices
 from rngcert_conformance.cuda_profile.case import Case, Match
 from rngcert_conformance.cuda_profile.cases import CASES

@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 import torch
+
 from rngcert.cli import main
 from rngcert_conformance.backend import load
 from rngcert_conformance.cuda_profile import recording

@@ -4,10 +4,11 @@ from typing import Any
 
 import pytest
 import torch
-from rngcert_conformance.cuda_model import Stream
-from rngcert_conformance.cuda_model.emulation import emulate
 from torch_xla.debug import metrics
 from transformers import AutoModelForCausalLM
+
+from rngcert_conformance.cuda_model import Stream
+from rngcert_conformance.cuda_model.emulation import emulate
 
 PROMPT = "The old lighthouse was"
 SEED = 7

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import torch
 import torch_xla.core.xla_model as xm
-import xla_philox  # noqa: F401
 from safetensors.torch import load_file
 from transformers.trainer_pt_utils import safe_globals
+
+import xla_philox  # noqa: F401
 
 
 def saved_state(checkpoint: Path) -> int:

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from rngcert_conformance.spec import REQUIREMENTS
 
 HERE = Path(__file__).parent

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
 from rngcert.cli import main
 from rngcert.reports import stored
 from rngcert.reports.model import BackendInfo, Case, Report, Result, Settings

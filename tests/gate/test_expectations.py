@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
 from rngcert.errors import CommandError
 from rngcert.gating import expectations
 from rngcert.reports.model import Case

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
 from rngcert.reports.model import OUTCOMES
 
 NOT_PASSING = [outcome for outcome in OUTCOMES if outcome != "pass"]

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
 from rngcert.cli import main
 
 ENGINE = "".join(f"int step_{n}(int state) {{ return advance(state, {n}); }}\n" for n in range(60))

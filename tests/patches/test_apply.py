@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+
 from rngcert.patches import carry
 from rngcert.patches import git as git_module
 

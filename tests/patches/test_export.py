@@ -1,6 +1,7 @@
 """`export`: what it stores, what it leaves alone and what it refuses."""
 
 import pytest
+
 from rngcert.patches import series_digest
 
 

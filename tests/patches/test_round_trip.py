@@ -5,6 +5,7 @@ from pathlib import Path
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+
 from rngcert.patches import patchfile
 from rngcert.patches.git import Entry
 from rngcert.patches.text import decode, encode

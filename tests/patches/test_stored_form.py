@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+
 from rngcert.patches import series_digest
 
 FIRST = "v1/add-a-counter.rngpatch"

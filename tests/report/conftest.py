@@ -1,4 +1,5 @@
 import pytest
+
 from rngcert.reports.model import BackendInfo, Case, Plot, Report, Result, Settings
 
 

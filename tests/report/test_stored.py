@@ -5,6 +5,7 @@ import os
 
 import jsonschema
 import pytest
+
 from rngcert.cli import main
 from rngcert.errors import CommandError
 from rngcert.reports import stored

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+
 from rngcert.cli import main
 from rngcert.reports import stored
 

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+
 from rngcert.runner.streams import STREAMS, digest
 from rngcert_conformance.adapters.cpu import CpuBackend
 

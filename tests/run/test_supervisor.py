@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+
 from rngcert.cli import main
 from rngcert.reports import stored
 from rngcert.runner import supervisor

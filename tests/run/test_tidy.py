@@ -3,6 +3,7 @@
 import socket
 
 import pytest
+
 from rngcert.reports.model import Case, Result
 from rngcert.runner.tidy import TEXT_LIMIT, anonymous, tidy_result
 

@@ -5,6 +5,7 @@ import math
 from unittest import mock
 
 import torch
+
 from rngcert_conformance import overloads
 
 from .inject import Kernels, fault, results

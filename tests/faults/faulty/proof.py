@@ -9,6 +9,7 @@ from unittest import mock
 
 import pytest
 from _pytest.runner import runtestprotocol
+
 from rngcert_conformance import fresh
 from rngcert_conformance.backend import load
 

@@ -26,6 +26,8 @@ class Workload:
     # Compared with this workload on the same side, and not with the other sides.
     versus: str | None = None
     max_rounds: int | None = None
+    # Has no randomness, and shows what no generator can beat.
+    control: bool = False
 
     def label(self, sizes: Sizes) -> str:
         rows = " x ".join(f"{size:,}" for size in sizes.rows)
@@ -41,10 +43,15 @@ WORKLOADS = {
         Workload("dropout_bfloat16", "dropout and its backward, bfloat16"),
         Workload("exponential", "exponential_"),
         Workload("randint", "randint"),
+        Workload("write_float32", "only writing the output of rand", control=True),
+        Workload("write_int64", "only writing the output of randint", control=True),
         Workload("trace", "tracing one small draw"),
-        Workload("compile", "compiling {draws} draws", max_rounds=3),
-        Workload("compile_sum", "compiling the sum of {draws} draws", max_rounds=3),
-        Workload("compile_tenfold", "compiling {tenfold:,} draws", versus="compile", max_rounds=1),
+        Workload("compile", "compiling {draws} small draws", max_rounds=3),
+        Workload("compile_sum", "compiling their sum", max_rounds=3),
+        Workload("compile_large", "compiling {draws} draws of 65,536", max_rounds=1),
+        Workload(
+            "compile_tenfold", "compiling {tenfold:,} small draws", versus="compile", max_rounds=1
+        ),
         Workload("rows_unseeded", "exponential_, {rows}"),
         Workload("rows_seeded", "the same with a generator per row", versus="rows_unseeded"),
         Workload("memory", "extra memory of a large draw", unit="outputs", max_rounds=1),

@@ -36,7 +36,7 @@ class Row:
     samples: Sequence[Sequence[float]]
 
     def speedup(self, side: int) -> Ratio | None:
-        timed = self.workload.unit == "s"
+        timed = self.workload.unit == "s" and not self.workload.control
         return Ratio.of(self.samples[side], self.samples[0]) if timed else None
 
 
@@ -67,9 +67,7 @@ def table(names: Sequence[str], rows: Sequence[Row]) -> str:
         lines.append([row.label, *amounts, "; ".join(ratios)])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(
-        "| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines
-    )
+    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
 
 
 def plot(names: Sequence[str], rows: Sequence[Row]) -> str:

@@ -26,9 +26,8 @@ def _load(device: str, imports: Sequence[str], path: str | None, sizes: Sizes) -
         _workloads = JaxWorkloads(sizes)
         return f"JAX {jax.__version__}"
 
-    from rngcert_conformance.backend import load
-
     from rngcert.bench.workloads import Workloads
+    from rngcert_conformance.backend import load
 
     backend = load(device, imports)
     _workloads = Workloads(backend, sizes)

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from rngcert_conformance.backend import Backend, GraphBackend
 
 from rngcert.bench.catalog import Sizes, Unsupported
 from rngcert.bench.clock import processor_time
+from rngcert_conformance.backend import Backend, GraphBackend
 
 
 def _memory(field: str) -> int:
@@ -25,7 +25,7 @@ class Workloads:
         self._device = backend.device
         self._sizes = sizes
         # A size that no graph has had makes a graph compile again.
-        self._unused_size = itertools.count(1000, 16)
+        self._size_changes = itertools.count(0, 16)
 
     def _finish(self, result: Any) -> Any:
         self._backend.sync()
@@ -68,6 +68,12 @@ class Workloads:
         size = (self._sizes.large,)
         return self._run_time(lambda: torch.randint(50_000, size, device=self._device))
 
+    def write_float32(self) -> float:
+        return self._run_time(lambda: torch.full((self._sizes.large,), 0.5, device=self._device))
+
+    def write_int64(self) -> float:
+        return self._run_time(lambda: torch.full((self._sizes.large,), 5, device=self._device))
+
     def _dropout(self, dtype: torch.dtype) -> float:
         x, grad = (torch.ones(self._sizes.large, dtype=dtype).to(self._device) for _ in range(2))
         x.requires_grad_()
@@ -108,9 +114,11 @@ class Workloads:
         self._finish(None)
         return elapsed / self._sizes.draws
 
-    def _compile(self, draws: int, combine: Callable[[list[torch.Tensor]], Any]) -> float:
+    def _compile(
+        self, draws: int, combine: Callable[[list[torch.Tensor]], Any], size: int = 1000
+    ) -> float:
         self._graphs()
-        size = next(self._unused_size)
+        size += next(self._size_changes)
         return processor_time(
             lambda: self._finish(
                 combine([torch.rand(size, device=self._device) for _ in range(draws)])
@@ -123,6 +131,9 @@ class Workloads:
     def compile_sum(self) -> float:
         return self._compile(self._sizes.draws, sum)
 
+    def compile_large(self) -> float:
+        return self._compile(self._sizes.draws, list, size=2**16)
+
     def compile_tenfold(self) -> float:
         return self._compile(10 * self._sizes.draws, list)
 
@@ -132,7 +143,9 @@ class Workloads:
         def step(number: int) -> None:
             backend.manual_seed(number)
             generator = self._generator(number**5).set_offset(4 * number**7)
-            self._finish([torch.rand(9, device=self._device, generator=g) for g in (None, generator)])
+            self._finish(
+                [torch.rand(9, device=self._device, generator=g) for g in (None, generator)]
+            )
 
         step(0)
         before = backend.compile_count()

@@ -38,6 +38,7 @@ def handle(args: argparse.Namespace) -> int:
     check_outputs([args.file])
 
     import torch
+
     from rngcert_conformance.backend import BackendError, load
     from rngcert_conformance.cuda_model.stream import check_threads
     from rngcert_conformance.cuda_profile import recording

@@ -6,8 +6,6 @@ import signal
 from collections.abc import Callable
 from pathlib import Path
 
-from rngcert_conformance.spec import PROFILES
-
 from rngcert.errors import DOES_NOT_HOLD, HOLDS, CommandError
 from rngcert.gating import expectations, output, verdict
 from rngcert.reports import html, junit, stored, terminal
@@ -15,6 +13,7 @@ from rngcert.reports.files import check_outputs, write_text
 from rngcert.reports.model import Report, Settings
 from rngcert.runner.progress import Progress
 from rngcert.runner.supervisor import Plan, Supervisor
+from rngcert_conformance.spec import PROFILES
 
 LONGEST_TIMEOUT = 86_400
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
-from rngcert_conformance.spec import PROFILES
 
 from rngcert.gating.toml_source import TomlSource
 from rngcert.reports.model import OUTCOMES, Case
+from rngcert_conformance.spec import PROFILES
 
 VERSION = 1
 PLACEHOLDER = "TODO"

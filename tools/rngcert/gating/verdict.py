@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rngcert_conformance.spec import PROFILES, REQUIREMENTS
-
 from rngcert.gating.expectations import Expectations
 from rngcert.reports.model import Report, Result, device_type
+from rngcert_conformance.spec import PROFILES, REQUIREMENTS
 
 UNEXPECTED = {
     "fail": "new failure",

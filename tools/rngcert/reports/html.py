@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rngcert_conformance.spec import REQUIREMENTS
-
 from rngcert.reports.escape import printable
 from rngcert.reports.matrix import Matrix
 from rngcert.reports.model import Plot, Report, tally
+from rngcert_conformance.spec import REQUIREMENTS
 
 WIDTH, HEIGHT = 440, 120
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+
 from rngcert_conformance.backend import Backend, BackendError, load
 
 

@@ -7,6 +7,7 @@ import hashlib
 from collections.abc import Callable
 
 import torch
+
 from rngcert_conformance.backend import Backend
 
 SEED = 0x5EED_0123_4567

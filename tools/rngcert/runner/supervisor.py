@@ -11,14 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import rngcert_conformance
-from rngcert_conformance.spec import REQUIREMENTS
-
 from rngcert.errors import CommandError
 from rngcert.reports.escape import for_log
 from rngcert.reports.model import BackendInfo, Case, Report, Result, Settings
 from rngcert.reports.stored import decode_result
 from rngcert.runner.process import GRACE_SECONDS, Cancelled, WorkerLost, WorkerProcess
 from rngcert.runner.tidy import last_words, tidy_backend, tidy_result, without_folders
+from rngcert_conformance.spec import REQUIREMENTS
 
 CHECKS = Path(rngcert_conformance.__file__).with_name("checks")
 LEAST_SECONDS_TO_LOAD = 300.0

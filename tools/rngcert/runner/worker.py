@@ -54,9 +54,8 @@ class Server:
             self.reply(error=self.collection_errors[0])
             return True
         # These import torch, which must wait until the pipes are safe and the checks collected.
-        from rngcert_conformance.backend import BackendError
-
         from rngcert.runner import device, streams
+        from rngcert_conformance.backend import BackendError
 
         option = session.config.getoption
         try:

@@ -99,9 +99,11 @@ def set_device(device: Device) -> None:
 @contextlib.contextmanager
 def device(device: Device) -> Iterator[None]:
   """Changes the current device for a block. A negative index does nothing."""
+  if isinstance(device, int) and device < 0:
+    yield
+    return
   previous = current_device()
-  if not (isinstance(device, int) and device < 0):
-    set_device(device)
+  set_device(device)
   try:
     yield
   finally:

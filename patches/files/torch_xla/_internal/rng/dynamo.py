@@ -38,7 +38,7 @@ def drop_repeated_draws(module: torch.fx.GraphModule) -> torch.fx.GraphModule:
 def _device(node: torch.fx.Node) -> Optional[str]:
   """The type of the device on which `node` draws, if it is known."""
   if node.kwargs.get('device') is not None:
-    return torch.device(node.kwargs['device']).type
+    return torch.device(str(node.kwargs['device'])).type
   values = [source.meta.get('val') for source in (*node.all_input_nodes, node)]
   tensors = [
       x for x in pytree.tree_leaves(values) if isinstance(x, torch.Tensor)

@@ -66,14 +66,15 @@ def _fake_save(mode: FakeTensorMode, device: torch.device, /, *args: Any,
 
 def _proxy_save(mode: proxy_tensor.ProxyTorchDispatchMode, device: torch.device,
                 /, *args: Any, **kwargs: Any) -> Any:
-  proxies = pytree.tree_map(mode.tracer.unwrap_proxy, (args, kwargs))
-  proxy = mode.tracer.create_proxy('call_function',
-                                   rng_prims.run_and_save_rng_state, *proxies)
+  tracer: Any = mode.tracer
+  proxies = pytree.tree_map(tracer.unwrap_proxy, (args, kwargs))
+  proxy = tracer.create_proxy('call_function', rng_prims.run_and_save_rng_state,
+                              *proxies)
   return proxy_tensor.track_tensor_tree(
       _run_and_save(device, *args, **kwargs),
       proxy,
       constant=None,
-      tracer=mode.tracer)
+      tracer=tracer)
 
 
 def _select(for_xla: Function, otherwise: Function, before: int,
@@ -126,9 +127,9 @@ def register() -> None:
         kernel, op.py_kernels.get(DispatchKey.Functionalize, selecting), 0,
         after)
     op._dispatch_cache.clear()
-  for mode, kernel in ((FakeTensorMode, _fake_save),
-                       (proxy_tensor.ProxyTorchDispatchMode, _proxy_save)):
-    save.python_key_table[mode] = _select(kernel, save.python_key_table[mode],
+  for mode, in_mode in ((FakeTensorMode, _fake_save),
+                        (proxy_tensor.ProxyTorchDispatchMode, _proxy_save)):
+    save.python_key_table[mode] = _select(in_mode, save.python_key_table[mode],
                                           1, 1)
   # The seed and the offset, which decide the dispatch, may be on the CPU.
   torch.library.register_kernel('rngprims::philox_rand', ('cpu', 'xla'),

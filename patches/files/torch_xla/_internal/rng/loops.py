@@ -29,7 +29,7 @@ def _with_states(uses: List[Use], slices: Tensors, body: Callable[[Tensors],
                                                                   Any]) -> Any:
   """Calls `body` with all but the last slices, which are the states."""
   states = slices[-len(uses):]
-  with capture(zip((use.generator for use in uses), states)):
+  with capture(zip((use.generator for use in uses), states, strict=True)):
     return body(slices[:-len(uses)])
 
 

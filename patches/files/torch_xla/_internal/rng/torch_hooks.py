@@ -11,7 +11,7 @@ from .. import rng_native
 from . import device_module, functional
 
 
-def _seeding_xla(seed_other: Callable[[int], None]) -> Callable[[int], None]:
+def _seeding_xla(seed_other: Callable[[int], None]) -> Callable[..., None]:
 
   @functools.wraps(seed_other)
   def wrapper(seed: int) -> None:

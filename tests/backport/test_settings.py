@@ -1,0 +1,45 @@
+"""torch_xla's environment variables, which a process reads only once."""
+
+import pytest
+
+DRAWS = """
+    import torch, xla_philox
+    torch.manual_seed(0)
+    x = torch.rand(100_000, device="xla")
+    half = torch.full((8,), 0.5, device="xla")
+    results = [
+        torch.empty(8, device="xla").uniform_(2, 3),
+        torch.empty(8, device="xla", dtype=torch.float64).normal_(),
+        torch.bernoulli(half, out=torch.empty(8, device="xla")),
+        torch.nn.functional.dropout(half),
+        torch.rrelu(-half, training=True),
+        torch.poisson(half),
+        torch.randint(9, (8,), device="xla"),
+        torch.randperm(8, device="xla"),
+    ]
+    dtypes = [torch.float32, torch.float64, *[torch.float32] * 4, torch.int64, torch.int64]
+    assert [result.cpu().dtype for result in results] == dtypes
+    assert sorted(results[-1].tolist()) == list(range(8))
+    assert torch.xla.default_generators[0].get_offset() == 68
+    x = x.cpu()
+    assert x.dtype == torch.float32 and x.max() < 1 and abs(x[0] - 0.3990) < 0.002
+"""
+
+
+@pytest.mark.parametrize(
+    "name", ["XLA_USE_BF16", "XLA_USE_32BIT_LONG", "XLA_DISABLE_FUNCTIONALIZATION"]
+)
+def test_draws_follow_the_generator(python, name):
+    python(DRAWS, **{name: "1"})
+
+
+def test_the_geometry_comes_from_the_environment(python):
+    script = """
+        import os, pytest, torch, xla_philox
+        with pytest.raises(ValueError, match="XLA_RNG_RESIDENT_THREADS.*multiple of 256.*'H100'"):
+            torch.rand(1, device="xla")
+        os.environ["XLA_RNG_RESIDENT_THREADS"] = "256"
+        torch.rand(1025, device="xla")
+        assert torch.xla.default_generators[0].get_offset() == 8
+    """
+    python(script, XLA_RNG_RESIDENT_THREADS="H100")

@@ -1,0 +1,130 @@
+"""Paths of the implementation that no other backend has, so that the suite does not aim at them."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+import torch_xla
+import torch_xla.core.xla_model as xm
+from torch_xla.experimental.gradient_accumulation import gradient_accumulation
+from torch_xla.utils.checkpoint import checkpoint
+
+import xla_philox  # noqa: F401
+
+
+def seeded(seed, offset=0):
+    return torch.Generator("xla").manual_seed(seed).set_offset(offset)
+
+
+def offset():
+    return torch.xla.default_generators[0].get_offset()
+
+
+def assert_same(seen, expected):
+    torch.testing.assert_close(seen, expected, rtol=0, atol=0)
+
+
+@pytest.fixture(autouse=True)
+def start():
+    torch_xla.sync()
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize("first", [0, 2**34 - 80, 2**64 - 80])
+def test_a_run_of_small_draws_gives_what_single_draws_give(first):
+    draws = [
+        lambda g: torch.rand(5, device="xla", generator=g),
+        lambda g: torch.randn(3, 100, device="xla", generator=g),
+        lambda g: torch.rand((), dtype=torch.float64, device="xla", generator=g),
+        lambda g: torch.randint(2**40, (4096,), device="xla", generator=g),
+    ] * 10
+    generator = seeded(2**63 + 9, first)
+    together = [draw(generator) for draw in draws]
+    assert "while(" in torch_xla._XLAC._get_xla_tensors_hlo(together[-1:])
+    torch_xla.sync()
+    generator = seeded(2**63 + 9, first)
+    assert_same([x.cpu() for x in together], [draw(generator).cpu() for draw in draws])
+
+
+def accumulate(step):
+    """The loss of three steps as one While loop, and of the Python loop, with the offsets."""
+    model = torch.nn.Linear(8, 1).to("xla")
+    batches = torch.ones(3, 4, 8).to("xla")
+    results = []
+    for run in (
+        lambda f: gradient_accumulation(f, (batches,), model),
+        lambda f: sum(f(batch) for batch in batches) / 3,
+    ):
+        torch.manual_seed(1)
+        generator = seeded(2)
+        loss = run(lambda batch, g=generator: step(model, batch, g))
+        results.append((loss.item(), offset(), generator.get_offset()))
+    return results
+
+
+def with_own_generator(model, batch, generator):
+    return model(F.dropout(batch) * torch.rand(8, device="xla", generator=generator)).sum()
+
+
+def with_fixed_noise(model, batch, generator):
+    with torch.random.fork_rng():
+        torch.manual_seed(1)
+        noise = torch.rand(8, device="xla")
+    return model(F.dropout(batch) + noise).sum()
+
+
+def with_checkpoint(model, batch, generator):
+    return checkpoint(F.dropout, model(batch)).sum()
+
+
+def with_rows(model, batch, generator):
+    return model(torch.xla.batched_normal_(torch.empty_like(batch), {1: generator})).sum()
+
+
+@pytest.mark.parametrize("step", [with_own_generator, with_fixed_noise, with_checkpoint, with_rows])
+def test_an_accumulated_step_draws_as_in_a_python_loop(step):
+    traced, looped = accumulate(step)
+    assert traced == pytest.approx(looped, rel=1e-5)
+
+
+def test_a_step_that_leaves_the_generator_reseeded_is_refused():
+    def step(model, batch, generator):
+        loss = model(F.dropout(batch)).sum()
+        torch.manual_seed(7)
+        return loss
+
+    with pytest.raises(RuntimeError, match="left it reseeded"):
+        accumulate(step)
+    assert xm.get_rng_state() == 1
+
+
+def test_a_compiled_backward_pass_draws_nothing():
+    x = torch.ones(8).to("xla").requires_grad_()
+    function = torch.compile(lambda x: F.dropout(x) * F.dropout(x * x), backend="openxla")
+    function(x).sum().backward()
+    assert offset() == 8
+
+
+def test_a_compiled_draw_on_the_cpu_stays_there():
+    def function(x):
+        return x + torch.rand(8).to(x.device)
+
+    x = torch.ones(8).to("xla")
+    expected = [function(x).cpu() for _ in range(2)]
+    torch.manual_seed(0)
+    compiled = torch.compile(function, backend="openxla")
+    assert_same([compiled(x).cpu() for _ in range(2)], expected)
+    assert offset() == 0
+
+
+def test_a_refused_row_advances_no_generator():
+    generator = seeded(0)
+    rows = torch.empty(3, 4, device="xla")
+    for generators, error in [
+        ([generator, None, torch.Generator()], "Expected a 'xla' device type"),
+        ([generator, None, 5], "for row 2"),
+        ({0: generator, 3: generator}, "row 3 of 3"),
+        ([generator], "1 generators for 3 rows"),
+    ]:
+        with pytest.raises(Exception, match=error):
+            torch.xla.batched_uniform_(rows, generators)
+    assert (generator.get_offset(), offset()) == (0, 0)

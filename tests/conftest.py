@@ -1,0 +1,3 @@
+import os
+
+os.environ.setdefault("PJRT_DEVICE", "CPU")
