@@ -16,16 +16,42 @@ if not torch.__version__.startswith("2.9."):
 INCLUDE = Path("csrc/include")
 SERIES = INCLUDE / "torch_xla/csrc/rng"
 # These need upstream's headers. csrc/backend.cpp takes their place.
-NEEDS_UPSTREAM = {"backend.cpp", "hooks.cpp"}
+NEEDS_UPSTREAM = {SERIES / "backend.cpp", SERIES / "hooks.cpp"}
 
-sources = [*Path("csrc").glob("*.cpp")]
-sources += [path for path in SERIES.glob("*.cpp") if path.name not in NEEDS_UPSTREAM]
+
+def bundled(name: str, sources: list[Path]) -> Path:
+    """One translation unit for `sources`. Parsing torch's headers is most of the build."""
+    path = Path("build", name)
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("".join(f'#include "{source.resolve()}"\n' for source in sources))
+    return path
+
+
+series = sorted(set(SERIES.glob("*.cpp")) - NEEDS_UPSTREAM)
+bindings = [*sorted(Path("csrc").glob("*.cpp")), SERIES / "python_bindings.cpp"]
+operators = [
+    SERIES / f"{name}.cpp"
+    for name in (
+        "capture",
+        "distributions",
+        "generators",
+        "kernels",
+        "registration",
+        "stream",
+        "trace",
+    )
+]
+sources = [
+    bundled("bindings.cpp", bindings),
+    bundled("operators.cpp", operators),
+    *(path for path in series if path not in bindings + operators),
+]
 
 setup(
     ext_modules=[
         CppExtension(
             "xla_philox.rng_native",
-            sorted(map(str, sources)),
+            list(map(str, sources)),
             include_dirs=[str(INCLUDE.resolve())],
             extra_compile_args=["-O1", "-g0", "-fvisibility=hidden"],
         )

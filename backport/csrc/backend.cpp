@@ -79,6 +79,10 @@ uint64_t GetGraphEpoch(c10::Device device) {
 }
 
 c10::ScalarType GetStorageType(c10::ScalarType dtype, c10::Device) {
+  // With XLA_USE_32BIT_LONG the wheel cannot call an S32 result int64, so it stays S64.
+  if (dtype == at::kLong || dtype == at::kUInt64) {
+    return dtype;
+  }
   // The devices of one process are of one kind. 0 means not yet known.
   static std::atomic<int> known[c10::NumScalarTypes] = {};
   std::atomic<int>& type = known[static_cast<int>(dtype)];

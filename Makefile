@@ -1,0 +1,63 @@
+# Every target sets up what it needs, in .venv*/ and build/.
+
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+REPORTS := build/reports
+STOCK_EXPECTATIONS := ci/expectations/torch_xla-2.9.0.toml
+BACKPORT_SOURCES := $(shell find -L backport/csrc backport/xla_philox backport/setup.py \
+	-type f -not -name '*.pyc' -not -name '*.so')
+
+export PATH := $(BIN):$(PATH)
+export PJRT_DEVICE := CPU
+export RNGCERT_TORCH_2_13_PYTHON := $(CURDIR)/.venv-torch-2.13/bin/python
+export RNGCERT_TORCHAX_PYTHON := $(BIN)/python
+# Without cached bytecode, each of the many new processes takes seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: check test lint unit bench setup clean
+
+# The three backends, gated and side by side. Stock holds if it fails just as it is known to.
+check: setup
+	rm -rf $(REPORTS) && mkdir -p $(REPORTS)
+	$(BIN)/rngcert run --device cpu --json $(REPORTS)/cpu.json
+	$(BIN)/rngcert run --device xla -n 2 --expect $(STOCK_EXPECTATIONS) --json $(REPORTS)/stock.json
+	$(BIN)/rngcert run --device xla -n 2 --import xla_philox --profile cuda \
+		--json $(REPORTS)/backport.json
+	$(BIN)/rngcert gate $(REPORTS)/backport.json --baseline patches/reports/v2.9.0.json
+	$(BIN)/rngcert report $(REPORTS)/cpu.json $(REPORTS)/stock.json $(REPORTS)/backport.json \
+		--html $(REPORTS)/index.html
+
+test: lint unit check
+
+lint: .venv/.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p rngcert -p rngcert_conformance -p xla_philox
+	$(BIN)/mypy examples backport/setup.py
+
+unit: setup .venv-torch-2.13/.done
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+bench: setup
+	$(BIN)/rngcert bench --device xla --import xla_philox --plot build/speed.svg
+
+setup: .venv/.backport
+
+.venv/.done: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q uv
+	$(BIN)/uv pip install -q --python $(BIN)/python -e '.[dev]'
+	touch $@
+
+.venv/.backport: .venv/.done $(BACKPORT_SOURCES)
+	rm -rf backport/build
+	$(BIN)/pip install -q --no-build-isolation --no-deps --force-reinstall ./backport
+	touch $@
+
+.venv-torch-2.13/.done: pyproject.toml
+	$(PYTHON) -m venv .venv-torch-2.13
+	.venv-torch-2.13/bin/pip install -q --no-compile torch==2.13.0 -e .
+	touch $@
+
+clean:
+	rm -rf .venv .venv-torch-2.13 build backport/build
