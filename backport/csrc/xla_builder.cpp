@@ -22,11 +22,21 @@ struct TypeInfo {
 
 // In the order of xla::PrimitiveType.
 constexpr std::array<TypeInfo, 15> kTypes = {{
-    {"pred", c10::kBool}, {"s8", c10::kChar}, {"s16", c10::kShort},
-    {"s32", c10::kInt}, {"s64", c10::kLong}, {"u8", c10::kByte},
-    {"u16", c10::kUInt16}, {"u32", c10::kUInt32}, {"u64", c10::kUInt64},
-    {"f16", c10::kHalf}, {"bf16", c10::kBFloat16}, {"f32", c10::kFloat},
-    {"f64", c10::kDouble}, {"c64", c10::kComplexFloat}, {"c128", c10::kComplexDouble},
+    {"pred", c10::kBool},
+    {"s8", c10::kChar},
+    {"s16", c10::kShort},
+    {"s32", c10::kInt},
+    {"s64", c10::kLong},
+    {"u8", c10::kByte},
+    {"u16", c10::kUInt16},
+    {"u32", c10::kUInt32},
+    {"u64", c10::kUInt64},
+    {"f16", c10::kHalf},
+    {"bf16", c10::kBFloat16},
+    {"f32", c10::kFloat},
+    {"f64", c10::kDouble},
+    {"c64", c10::kComplexFloat},
+    {"c128", c10::kComplexDouble},
 }};
 
 template <typename Key, typename Field>
@@ -185,9 +195,9 @@ XlaOp SliceInDim(XlaOp x, int64_t start, int64_t limit, int64_t stride, int64_t 
 }
 
 XlaOp DynamicSlice(XlaOp x, const std::vector<XlaOp>& starts, const Sizes& sizes) {
-  return Create("DynamicSlice", {x},
-                py::dict("start_indices"_a = py::tuple(Handles(starts)),
-                         "slice_sizes"_a = AsTuple(sizes)));
+  return Create(
+      "DynamicSlice", {x},
+      py::dict("start_indices"_a = py::tuple(Handles(starts)), "slice_sizes"_a = AsTuple(sizes)));
 }
 
 XlaOp ConcatInDim(XlaBuilder*, const std::vector<XlaOp>& operands, int64_t dimension) {
@@ -207,8 +217,8 @@ XlaOp Gather(XlaOp x, XlaOp indices, const GatherDimensionNumbers& numbers,
                          "slice_sizes"_a = AsTuple(slice_sizes)));
 }
 
-XlaOp Sort(const std::vector<XlaOp>& operands, const XlaComputation& comparator,
-           int64_t dimension, bool is_stable) {
+XlaOp Sort(const std::vector<XlaOp>& operands, const XlaComputation& comparator, int64_t dimension,
+           bool is_stable) {
   return Create("Sort", operands,
                 py::dict("comparator"_a = comparator.handle->object, "dimension"_a = dimension,
                          "is_stable"_a = is_stable));

@@ -15,7 +15,21 @@
 namespace xla {
 
 enum PrimitiveType {
-  PRED, S8, S16, S32, S64, U8, U16, U32, U64, F16, BF16, F32, F64, C64, C128,
+  PRED,
+  S8,
+  S16,
+  S32,
+  S64,
+  U8,
+  U16,
+  U32,
+  U64,
+  F16,
+  BF16,
+  F32,
+  F64,
+  C64,
+  C128,
 };
 
 using Sizes = std::vector<int64_t>;
@@ -48,8 +62,7 @@ class XlaBuilder;
 class XlaOp {
  public:
   XlaOp() = default;
-  XlaOp(XlaBuilder* builder, HandlePtr handle)
-      : handle(std::move(handle)), builder_(builder) {}
+  XlaOp(XlaBuilder* builder, HandlePtr handle) : handle(std::move(handle)), builder_(builder) {}
 
   XlaBuilder* builder() const { return builder_; }
   bool valid() const { return builder_ != nullptr; }
@@ -133,35 +146,38 @@ inline XlaOp Tuple(XlaBuilder*, const std::vector<XlaOp>& elements) {
   return MakeOp("Tuple", elements);
 }
 
-// For bool, uint64_t, float and double.
 template <typename T>
 XlaOp ConstantR0(XlaBuilder* builder, T value);
+template <>
+XlaOp ConstantR0(XlaBuilder* builder, bool value);
+template <>
+XlaOp ConstantR0(XlaBuilder* builder, uint64_t value);
+template <>
+XlaOp ConstantR0(XlaBuilder* builder, float value);
+template <>
+XlaOp ConstantR0(XlaBuilder* builder, double value);
 
-XlaOp Parameter(XlaBuilder* builder, int64_t number, const Shape& shape,
-                const std::string& name);
+XlaOp Parameter(XlaBuilder* builder, int64_t number, const Shape& shape, const std::string& name);
 XlaOp Iota(XlaBuilder* builder, const Shape& shape, int64_t dimension);
 XlaOp ConvertElementType(XlaOp x, PrimitiveType type);
 XlaOp BitcastConvertType(XlaOp x, PrimitiveType type);
 XlaOp Complex(XlaOp real, XlaOp imaginary);
 XlaOp BroadcastInDim(XlaOp x, const Sizes& sizes, const Sizes& dimensions);
 XlaOp Reshape(XlaOp x, const Sizes& sizes);
-XlaOp SliceInDim(XlaOp x, int64_t start, int64_t limit, int64_t stride,
-                 int64_t dimension);
+XlaOp SliceInDim(XlaOp x, int64_t start, int64_t limit, int64_t stride, int64_t dimension);
 XlaOp DynamicSlice(XlaOp x, const std::vector<XlaOp>& starts, const Sizes& sizes);
-XlaOp ConcatInDim(XlaBuilder* builder, const std::vector<XlaOp>& operands,
-                  int64_t dimension);
+XlaOp ConcatInDim(XlaBuilder* builder, const std::vector<XlaOp>& operands, int64_t dimension);
 XlaOp GetTupleElement(XlaOp tuple, int64_t index);
 XlaOp Gather(XlaOp x, XlaOp indices, const GatherDimensionNumbers& numbers,
              const Sizes& slice_sizes);
-XlaOp Sort(const std::vector<XlaOp>& operands, const XlaComputation& comparator,
-           int64_t dimension, bool is_stable);
+XlaOp Sort(const std::vector<XlaOp>& operands, const XlaComputation& comparator, int64_t dimension,
+           bool is_stable);
 XlaOp ReduceAll(XlaOp x, XlaOp init, const XlaComputation& computation);
 // The dilations must be empty.
-XlaOp ReduceWindowWithGeneralPadding(
-    XlaOp x, XlaOp init, const XlaComputation& computation,
-    const Sizes& window_dimensions, const Sizes& window_strides,
-    const Sizes& base_dilations, const Sizes& window_dilations,
-    const std::vector<std::pair<int64_t, int64_t>>& padding);
+XlaOp ReduceWindowWithGeneralPadding(XlaOp x, XlaOp init, const XlaComputation& computation,
+                                     const Sizes& window_dimensions, const Sizes& window_strides,
+                                     const Sizes& base_dilations, const Sizes& window_dilations,
+                                     const std::vector<std::pair<int64_t, int64_t>>& padding);
 XlaOp While(const XlaComputation& condition, const XlaComputation& body, XlaOp init);
 
 }  // namespace xla

@@ -1,0 +1,119 @@
+"""The manual's snippets and links, and installing rngcert as its readers do.
+
+A comment `<!-- not run: reason -->` above a block leaves it out.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import site
+import subprocess
+import sys
+import textwrap
+import venv
+from pathlib import Path
+
+import pytest
+
+from rngcert.cli import build_parser
+from rngcert.patches import series_digest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^( *<!-- not run: .*? -->\n)?( *)```(\w+)\n(.*?)^\2```", re.M | re.S)
+# Their commands need a clone of pytorch/xla. tests/patches runs them on small repositories.
+NEED_UPSTREAM = ("applying.md", "patch-format.md")
+
+
+def blocks(page, language, everything=False):
+    return [
+        textwrap.dedent(code)
+        for skipped, _, kind, code in BLOCK.findall(page.read_text())
+        if kind == language and (everything or not skipped)
+    ]
+
+
+def pages_with(language):
+    return [page for page in PAGES if blocks(page, language)]
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A git repository with the working tree's files, so that no build litters the real one."""
+    folder = tmp_path_factory.mktemp("source")
+    for name in ("tools", "conformance", "patches"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitattributes"):
+        shutil.copy(ROOT / name, folder)
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    for command in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Source"]):
+        subprocess.run(["git", *command], cwd=folder, check=True)
+    return folder
+
+
+def pip(*arguments):
+    subprocess.run([sys.executable, "-m", "pip", "-q", *map(str, arguments)], check=True)
+
+
+def install(folder, requirement):
+    """A new environment with its own rngcert. It borrows the dependencies, which are gigabytes."""
+    venv.create(folder)
+    packages = next(folder.glob("lib/*/site-packages"))
+    python = folder / "bin/python"
+    pip("wheel", "--no-deps", "--no-build-isolation", "-w", folder, requirement)
+    pip("--python", python, "install", "--no-deps", *folder.glob("*.whl"))
+    (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
+    show = "import rngcert, rngcert_conformance as c; print(rngcert.__file__, c.__file__)"
+    files = subprocess.check_output([python, "-c", show], cwd=folder, text=True).split()
+    assert all(Path(file).is_relative_to(packages) for file in files)
+    return folder / "bin"
+
+
+@pytest.fixture(scope="module")
+def installed(source, tmp_path_factory):
+    return install(tmp_path_factory.mktemp("from-wheel"), source)
+
+
+def test_an_install_from_git_has_the_whole_series(source, tmp_path):
+    folder = install(tmp_path / "from-git", f"git+{source.as_uri()}")
+    shown = subprocess.check_output([folder / "rngcert", "patches", "show"], cwd=folder, text=True)
+    for base in ("v2.9.0", "master"):
+        assert series_digest(ROOT / "patches", base) in shown
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in pages_with("sh") if p.name not in NEED_UPSTREAM], ids=lambda p: p.name
+)
+def test_shell_snippets_run_outside_the_checkout(page, installed, tmp_path):
+    path = os.pathsep.join([str(installed), str(Path(sys.executable).parent), os.environ["PATH"]])
+    script = "".join(blocks(page, "sh"))
+    subprocess.run(["bash", "-ec", script], cwd=tmp_path, env={**os.environ, "PATH": path}, check=True)
+
+
+@pytest.mark.parametrize("page", pages_with("python"), ids=lambda page: page.name)
+def test_python_snippets_run(page):
+    exec(compile("".join(blocks(page, "python")), page.name, "exec"), {})
+
+
+def test_every_rngcert_command_parses():
+    lines = [
+        line.split("||")[0].split(">")[0]
+        for page in PAGES
+        for block in blocks(page, "sh", everything=True)
+        for line in block.replace("\\\n", " ").splitlines()
+        if line.startswith("rngcert ")
+    ]
+    assert len(lines) > 20
+    for line in lines:
+        assert build_parser().parse_args(shlex.split(line, comments=True)[1:]).handler
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w\- ]", "", t).lower().replace(" ", "-") for t in titles]
