@@ -17,6 +17,7 @@ ENTRY_POINT_GROUP = "rngcert.backends"
 _BUILT_IN = {
     "cpu": "rngcert_conformance.adapters.cpu:CpuBackend",
     "cuda": "rngcert_conformance.adapters.cuda:CudaBackend",
+    "jax": "rngcert_conformance.adapters.torchax:TorchaxBackend",
     "xla": "rngcert_conformance.adapters.xla:XlaBackend",
 }
 

@@ -1,6 +1,7 @@
 """Backends that need an environment of their own. A variable names each one's interpreter."""
 
 import os
+import subprocess
 
 import pytest
 
@@ -18,6 +19,17 @@ def test_torchax_generators_are_reported_not_to_advance(run):
     assert "torchax" in report["backend"]["versions"]
     outcomes = {(each["requirement"], each["outcome"]) for each in report["results"]}
     assert outcomes == {("GEN-02", "pass"), ("GEN-04", "fail")}
+
+
+def test_a_default_device_does_not_outlast_its_check():
+    python = interpreter("RNGCERT_TORCHAX_PYTHON", "torchax")
+    command = [
+        *(python, "-m", "pytest", "-rA", "-p", "rngcert_conformance.options"),
+        *("--pyargs", "rngcert_conformance.checks", "--rngcert-device=jax"),
+        *("-k", "set_default_device or test_shapes[rand]"),
+    ]
+    output = subprocess.run(command, capture_output=True, text=True).stdout
+    assert "1 failed, 1 passed" in output, output
 
 
 def test_cpu_conforms_on_a_later_torch(run):

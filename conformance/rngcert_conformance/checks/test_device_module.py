@@ -1,9 +1,11 @@
 """The device module, and the parts of torch that must not assume CUDA."""
 
 import contextlib
+import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
+from unittest import mock
 
 import pytest
 import torch
@@ -99,6 +101,8 @@ def test_default_device(backend: Backend, how: str) -> None:
         if how == "context":
             stack.enter_context(backend.device)
         else:
+            # Even set_default_device(None) leaves a record, on which get_default_device() raises.
+            stack.enter_context(mock.patch("torch._GLOBAL_DEVICE_CONTEXT", threading.local()))
             torch.set_default_device(backend.device)
             stack.callback(torch.set_default_device, None)
         drawn = [torch.rand(SHAPE), torch.nn.Linear(64, 4, False).weight]
