@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 import torch
 
+from rngcert_conformance.backend import load
 from rngcert_conformance.cuda_model import Stream, indices
 from rngcert_conformance.cuda_profile.case import Case, Match
 from rngcert_conformance.cuda_profile.cases import CASES
 from rngcert_conformance.cuda_profile.compare import difference
 from rngcert_conformance.cuda_profile.outcome import Outcome, Output, from_model
+from rngcert_conformance.cuda_profile.reference import Reference
+from rngcert_conformance.failure import Mismatch
 from rngcert_conformance.spec import cuda
 
 THREADS = 1024
@@ -49,6 +52,12 @@ def test_equal_keys_change_the_order(case: Case) -> None:
     order = from_model(case, THREADS).outputs[0].values
     keys = indices.sort_keys(Stream(case.seed), len(order))
     assert (order != np.argsort(keys, kind="stable")).any()
+
+
+def test_a_wrong_randperm_fails_before_the_large_draw() -> None:
+    (case,) = (case for case in CASES["CUDA-14"] if case.name == "randperm")
+    with pytest.raises(Mismatch, match="of 1000 differ"):
+        Reference(THREADS).check(load("cpu"), "CUDA-14", case)
 
 
 @pytest.mark.parametrize("name", ["rand-float16", "rand-bfloat16"])

@@ -70,7 +70,9 @@ def test_row_view(backend: Backend, name: str, source: str) -> None:
         IN_PLACE[name](target, generator=generator)
         runs.append(rand(backend, generator))
     expected = torch.stack([whole.cpu(), torch.ones(SHAPE)])
-    expect.same(base, expected, "a whole tensor's numbers in the first row, and ones in the second")
+    what = "a whole tensor's numbers in the first row, and ones in the second"
+    # A compiler may fuse the two draws differently, and so round them differently.
+    expect.same(base, expected, what, tolerance=1e-6)
     expect.same(runs[0], runs[1], "the numbers that follow a draw on a whole tensor")
 
 
@@ -145,6 +147,8 @@ def test_complex(backend: Backend, name: str) -> None:
 @pytest.mark.parametrize("name", [*IN_PLACE, "rand", "randn", "bernoulli", "poisson", "dropout"])
 def test_shapes(backend: Backend, name: str) -> None:
     for shape in [SHAPE, (0, 3), ()]:
+        # From one state the graphs differ only in shape, which a compile cache must not overlook.
+        backend.manual_seed(1)
         drawn = SAMPLERS[name](ones(backend, shape)).cpu()
         expect.that(drawn.shape == shape, f"shape {list(shape)}", drawn.shape)
         expect.that(drawn.isfinite().all(), "a finite value", drawn)

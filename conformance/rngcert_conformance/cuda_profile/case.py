@@ -33,6 +33,8 @@ class Case:
     threads: int | None = None
     #: Gives the result where evaluating `call` on the CPU would take too much memory.
     shortcut: Callable[[Stream], np.ndarray] | None = None
+    #: A requirement and its small case to pass first, where a slow algorithm could run for hours.
+    trial: "tuple[str, Case] | None" = None
 
     @property
     def features(self) -> list[str]:

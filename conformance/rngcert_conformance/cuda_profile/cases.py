@@ -142,10 +142,14 @@ def _other_dropout() -> Iterator[Case]:
         yield Case(f"dropout-in-place-{dtype}", call)
 
 
+def _permutation(n: int) -> Case:
+    return Case(f"randperm-{n}", make("randperm", n, "int64"))
+
+
 def _randperm() -> Iterator[Case]:
     # Keys fill an int32 at 30083 and need an int64 from 30084.
     for n in (1, 2, 1000, 30083, 30084):
-        yield Case(f"randperm-{n}", make("randperm", n, "int64"))
+        yield _permutation(n)
     for dtype in ("int32", "uint8", "float32", "float16"):
         yield Case(f"randperm-{dtype}", make("randperm", 200, dtype))
     # These seeds draw equal keys: a run of three in the first, and a pair in the others.
@@ -213,7 +217,9 @@ def _large() -> Iterator[Case]:
     yield Case("dropout-width-8", dropout("8 * C + 304", "bfloat16"))
     rrelu = f"torch.rrelu({ramp('2 * C + 300', 'float64')}, training=True, generator=g)"
     yield Case("rrelu-float64-large", rrelu)
-    yield Case("randperm", make("randperm", "C + 300", "int64"))
+    yield Case(
+        "randperm", make("randperm", "C + 300", "int64"), trial=("CUDA-10", _permutation(1000))
+    )
 
 
 def _states() -> Iterator[Case]:

@@ -38,6 +38,8 @@ class Reference:
         asked = case.threads or self.threads
         threads = asked or native_threads(backend)
         source, expected = self._expected(requirement, case, threads)
+        if case.trial:
+            self.check(backend, *case.trial)
         for explicit in (False, True) if case.takes_generator else (False,):
             script = _script(backend, case, explicit, threads, asked is not None)
             try:

@@ -52,8 +52,8 @@ REQUIREMENTS = by_id(
         "OP-06",
         "Views can be filled",
         "An in-place draw on a view, with or without a generator, fills that view and nothing "
-        "else. A contiguous view gets the numbers of a whole tensor and costs as much of the "
-        "stream.",
+        "else. A contiguous view gets the numbers of a whole tensor, up to rounding, and costs as "
+        "much of the stream.",
         "core",
         cpu="Does so.",
         cuda="Does so.",
