@@ -6,6 +6,7 @@ and forks a child for each call.
 
 import atexit
 import contextlib
+import gc
 import os
 import pickle
 import signal
@@ -23,6 +24,9 @@ from .backend import Backend, load
 from .failure import Mismatch
 
 T = TypeVar("T")
+
+# Nearly all that the imports create stays alive, so collecting garbage among them is wasted time.
+_START_SERVER = f"import gc; gc.disable(); from {__name__} import _serve; _serve()"
 
 _servers: dict[tuple[str, tuple[str, ...]], "_Server"] = {}
 
@@ -58,7 +62,7 @@ class _Server:
         with theirs:
             # Its standard input is a lifeline: when this process dies, the child sees it close.
             self.process = subprocess.Popen(
-                [sys.executable, "-m", __name__, str(theirs.fileno()), device, *imports],
+                [sys.executable, "-c", _START_SERVER, str(theirs.fileno()), device, *imports],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
@@ -83,8 +87,11 @@ class _Server:
         self.connection.close()
 
 
-def _serve(connection: Connection, device: str, imports: list[str]) -> None:
+def _serve() -> None:
+    connection, device, imports = Connection(int(sys.argv[1])), sys.argv[2], sys.argv[3:]
     load(device, imports)
+    gc.freeze()
+    gc.enable()
     while True:
         try:
             environment, request = connection.recv()
@@ -125,7 +132,3 @@ def _answer(request: bytes, device: str, imports: list[str]) -> bytes:
     except Exception as error:  # Not every exception pickles.
         traceback.print_exc()
         return pickle.dumps(("error", Mismatch("no error", f"{type(error).__name__}: {error}")))
-
-
-if __name__ == "__main__":
-    _serve(Connection(int(sys.argv[1])), sys.argv[2], sys.argv[3:])

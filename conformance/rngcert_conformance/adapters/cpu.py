@@ -15,6 +15,10 @@ class CpuBackend(Backend):
     def name(self) -> str:
         return f"CPU ({platform.machine()})"
 
+    def manual_seed(self, seed: int) -> None:
+        # torch.manual_seed does this too, after formatting a stack trace for each unstarted device.
+        torch.default_generator.manual_seed(seed)
+
     def get_rng_state(self) -> torch.Tensor:
         return torch.get_rng_state()
 

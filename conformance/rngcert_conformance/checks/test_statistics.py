@@ -114,7 +114,7 @@ def test_double_precision(backend: Backend, name: str) -> None:
 def test_uniform_support(backend: Backend, dtype: torch.dtype) -> None:
     backend.manual_seed(1)
     sample = ones(backend, (2**21,), dtype=dtype).uniform_().cpu()
-    outside = int((~((sample >= 0) & (sample < 1))).sum())
+    outside = int((~((sample >= 0) & (sample < 1))).count_nonzero())
     expect.that(outside == 0, "values in [0, 1)", f"{outside} outside")
 
 
@@ -123,7 +123,7 @@ def test_uniform_support(backend: Backend, dtype: torch.dtype) -> None:
 def test_exponential_support(backend: Backend, dtype: torch.dtype) -> None:
     backend.manual_seed(1)
     sample = exponential(ones(backend, (2**20,), dtype=dtype)).cpu()
-    outside = int((~(sample.isfinite() & (sample >= 0))).sum())
+    outside = int((~(sample.isfinite() & (sample >= 0))).count_nonzero())
     expect.that(outside == 0, "finite values that are not negative", f"{outside} others")
 
 
@@ -134,7 +134,8 @@ def test_zero_weight_with_replacement(backend: Backend, dtype: torch.dtype) -> N
     weights = torch.tensor([0, 1, 0], dtype=dtype).to(backend.device)
     # A float32 uniform that can be 0 is so about once in 2^23 draws.
     calls = 8 if dtype == torch.float32 else 1
-    wrong = sum(int((torch.multinomial(weights, LARGE, True) != 1).sum()) for _ in range(calls))
+    samples = (torch.multinomial(weights, LARGE, True).cpu() for _ in range(calls))
+    wrong = sum(int((sample != 1).count_nonzero()) for sample in samples)
     expect.that(wrong == 0, "no class of weight zero", f"{wrong} in {calls * LARGE} samples")
 
 
@@ -154,8 +155,8 @@ def test_tails(backend: Backend, name: str) -> None:
     sample = draw(ones(backend, (LARGE,))).cpu()
     tail = 2**-17
     low, high = float(distribution.ppf(tail)), float(distribution.isf(tail))
-    stats.rate(int((sample < low).sum()), LARGE, tail, f"{name} below {low:.7g}")
-    stats.rate(int((sample > high).sum()), LARGE, tail, f"{name} above {high:.7g}")
+    stats.rate(int((sample < low).count_nonzero()), LARGE, tail, f"{name} below {low:.7g}")
+    stats.rate(int((sample > high).count_nonzero()), LARGE, tail, f"{name} above {high:.7g}")
 
 
 @pytest.mark.requirement("STAT-05")
@@ -168,7 +169,8 @@ def test_bernoulli_rate(backend: Backend, dtype: torch.dtype) -> None:
     backend.manual_seed(1)
     for p in (1e-6, 0.3, 0.999):
         sample = ones(backend, (SIZE,), dtype=dtype).bernoulli_(p).cpu()
-        expect.that(((sample == 0) | (sample == 1)).all(), "zeros and ones", sample.unique())
+        others = sample[(sample != 0) & (sample != 1)]
+        expect.that(others.numel() == 0, "zeros and ones", others)
         stats.rate(int(sample.count_nonzero()), SIZE, p, f"a one from bernoulli_({p})")
 
 
@@ -222,8 +224,8 @@ def test_elements_are_independent(backend: Backend, name: str) -> None:
     backend.manual_seed(1)
     sample = CONTINUOUS[name][0](ones(backend, (LARGE,))).cpu()
     for lag in (1, 2, 3, 4, 8, 256, 2**16, 2**18, 132 * 2048, 2**21):
-        pairs = sample[: LARGE // (2 * lag) * 2 * lag].view(-1, 2, lag).transpose(0, 1)
-        pairs = pairs.reshape(2, -1)[:, :SIZE]
+        blocks = sample[: math.ceil(SIZE / lag) * 2 * lag].view(-1, 2, lag)
+        pairs = blocks[:, :, :SIZE].transpose(0, 1).reshape(2, -1)[:, :SIZE]
         first, second = torch.special.ndtr(pairs) if name == "randn" else pairs
         stats.independent(first, second, f"elements {lag} apart")
 

@@ -21,12 +21,12 @@ def seed_misses_the_device(backend):
 
 @fault("SEED-03", "default_seed_wraps[-1]", raises="unsigned")
 def negative_default_seed_is_refused(backend):
-    def manual_seed(original, seed):
+    def manual_seed(self, seed):
         if seed < 0:
             raise TypeError("the seed must be unsigned")
-        return original(seed)
+        torch.manual_seed(seed)
 
-    return wrap(torch, "manual_seed", manual_seed)
+    return adapter(backend, manual_seed=manual_seed)
 
 
 @fault("SEED-04", "state_saved_mid_step", on="xla")

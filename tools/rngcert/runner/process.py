@@ -116,4 +116,6 @@ def _environment() -> dict[str, str]:
         if paths := environment.get(key):
             absolute = (os.path.abspath(path) for path in paths.split(os.pathsep) if path)
             environment[key] = os.pathsep.join(absolute)
+    # Most draws are small, and between them idle OpenMP threads would spin on a core.
+    environment.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     return {**environment, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "NO_COLOR": "1"}

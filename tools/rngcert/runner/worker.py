@@ -5,6 +5,7 @@ The first reply is unasked, and says what was loaded and collected, or has an `e
 """
 
 import faulthandler
+import gc
 import json
 import os
 import sys
@@ -18,6 +19,9 @@ from rngcert.reports.model import Case, Plot, Result
 from rngcert.reports.stored import encode_result
 
 UNSUPPORTED = "unsupported: "
+# Importing torch and its compiler makes about a million objects that never die. At Python's usual
+# threshold of 700, scanning them again and again takes a tenth of a run.
+ALLOCATIONS_PER_COLLECTION = 100_000
 
 
 class Server:
@@ -67,6 +71,7 @@ class Server:
             Case(dict(item.user_properties)["requirement"], item.name): item  # type: ignore[arg-type]
             for item in session.items
         }
+        gc.freeze()
         self.reply(backend=description, cases=list(items), streams=list(streams.STREAMS))
 
         for request in map(json.loads, self.requests):
@@ -86,6 +91,7 @@ class Server:
             usable = not failed or device.works(backend)
             faulthandler.cancel_dump_traceback_later()
             self.reply(answer=answer, usable=usable)
+        gc.freeze()  # Or pytest and Python each scan everything several times on the way out.
         return True
 
 
@@ -122,6 +128,7 @@ def _plot(data: dict[str, Any] | None) -> Plot | None:
 
 
 def main(timeout: str, checks: str, *options: str) -> int:
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     server = Server(float(timeout))
     faulthandler.enable(file=2, all_threads=False)
     configuration = Path("pytest.ini")
@@ -130,6 +137,7 @@ def main(timeout: str, checks: str, *options: str) -> int:
         *("-p", "rngcert_conformance.options", "-p", "no:cacheprovider", "-p", "no:faulthandler"),
         *(f"--config-file={configuration}", f"--rootdir={checks}", f"--confcutdir={checks}"),
         *("-qq", "--no-header", "--capture=no", "--tb=line", "--disable-warnings"),
+        *("-p", "no:logging", "--assert=plain"),
     ]
     return pytest.main([*arguments, *options, checks], plugins=[server])
 
