@@ -66,7 +66,8 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         "--threads",
         type=_positive(int, 2**31),
         metavar="N",
-        help="resident threads of the GPU whose numbers the cuda profile expects (default: H100)",
+        help="resident threads of the GPU whose numbers the cuda profile expects "
+        "(default: on a real GPU its own, and otherwise an H100's)",
     )
     add(
         "--reference",
