@@ -19,7 +19,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # The three backends, gated and side by side. Stock holds if it fails just as it is known to.
 check: setup
 	rm -rf $(REPORTS) && mkdir -p $(REPORTS)
-	$(BIN)/rngcert run --device cpu --json $(REPORTS)/cpu.json
+	$(BIN)/rngcert run --device cpu -n 2 --json $(REPORTS)/cpu.json
 	$(BIN)/rngcert run --device xla -n 2 --expect $(STOCK_EXPECTATIONS) --json $(REPORTS)/stock.json
 	$(BIN)/rngcert run --device xla -n 2 --import xla_philox --profile cuda \
 		--json $(REPORTS)/backport.json

@@ -88,7 +88,9 @@ def test_an_install_from_git_has_the_whole_series(source, tmp_path):
 def test_shell_snippets_run_outside_the_checkout(page, installed, tmp_path):
     path = os.pathsep.join([str(installed), str(Path(sys.executable).parent), os.environ["PATH"]])
     script = "".join(blocks(page, "sh"))
-    subprocess.run(["bash", "-ec", script], cwd=tmp_path, env={**os.environ, "PATH": path}, check=True)
+    subprocess.run(
+        ["bash", "-ec", script], cwd=tmp_path, env={**os.environ, "PATH": path}, check=True
+    )
 
 
 @pytest.mark.parametrize("page", pages_with("python"), ids=lambda page: page.name)
