@@ -6,6 +6,7 @@ import importlib.util
 import sys
 from pathlib import Path
 
+from rngcert.arguments import add_backend
 from rngcert.bench import results
 from rngcert.bench.catalog import FULL, SMALL, WORKLOADS, Workload
 from rngcert.bench.sides import JAX, Side
@@ -21,16 +22,8 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         "if it is installed. The sides take turns. Times are processor time, so they suit "
         "backends that run on the CPU.",
     )
+    add_backend(parser)
     add = parser.add_argument
-    add("--device", required=True, help="for example xla")
-    add(
-        "--import",
-        dest="imports",
-        action="append",
-        default=[],
-        metavar="MODULE",
-        help="import MODULE in the measured side; may be repeated",
-    )
     add("--path", metavar="DIR", help="take the measured side's packages from DIR first")
     add("--baseline-path", metavar="DIR", help="the same for the baseline")
     add(

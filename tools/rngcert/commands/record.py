@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from rngcert.arguments import add_backend
 from rngcert.errors import HOLDS, CommandError
 from rngcert.reports import terminal
 from rngcert.reports.files import check_outputs, write_text
@@ -14,16 +15,8 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         help="capture a device's numbers as a reference",
         description="Run the cuda profile's cases on a device and store what it gives.",
     )
+    add_backend(parser)
     add = parser.add_argument
-    add("--device", required=True, help="for example cuda, cuda:1 or xla")
-    add(
-        "--import",
-        dest="imports",
-        action="append",
-        default=[],
-        metavar="MODULE",
-        help="import MODULE before loading the backend; may be repeated",
-    )
     add(
         "--threads",
         type=int,

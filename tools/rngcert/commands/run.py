@@ -6,6 +6,7 @@ import signal
 from collections.abc import Callable
 from pathlib import Path
 
+from rngcert.arguments import add_backend
 from rngcert.errors import DOES_NOT_HOLD, HOLDS, CommandError
 from rngcert.gating import expectations, output, verdict
 from rngcert.reports import html, junit, stored, terminal
@@ -24,20 +25,12 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         help="check a backend's torch.Generator",
         description="Run the conformance checks on a device and list what fails.",
     )
+    add_backend(parser)
     add = parser.add_argument
-    add("--device", required=True, help="for example cpu, cuda:1 or xla")
     add(
         "--profile",
         choices=PROFILES,
         help="each includes the ones before it (default: that of --expect, or else core)",
-    )
-    add(
-        "--import",
-        dest="imports",
-        action="append",
-        default=[],
-        metavar="MODULE",
-        help="import MODULE before loading the backend; may be repeated",
     )
     add(
         "-n",
