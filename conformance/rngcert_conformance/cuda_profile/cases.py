@@ -253,13 +253,18 @@ def _sequences() -> Iterator[Case]:
     yield Case("dropout-twice", f"{dropout(64, 'bfloat16')} + {dropout(64, 'bfloat16')}")
 
 
-def _huge() -> Iterator[Case]:
-    n, step = 2**29 + 1, 2**18 - 1
-    yield Case(
-        "rand-2-GiB",
+def _every_nth(name: str, n: int, step: int) -> Case:
+    return Case(
+        name,
         f"{make('rand', n)}[::{step}]",
         shortcut=lambda stream: cuda_model.uniform(stream, n, at=np.arange(0, n, step)),
     )
+
+
+def _huge() -> Iterator[Case]:
+    yield _every_nth("rand-2-GiB", 2**29 + 1, 2**18 - 1)
+    # The first half fits one kernel, and the second is split again.
+    yield _every_nth("rand-4-GiB", 2**30 + 1, 2**19 - 1)
 
 
 def _geometries() -> Iterator[Case]:

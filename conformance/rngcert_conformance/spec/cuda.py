@@ -116,7 +116,7 @@ REQUIREMENTS = by_id(
         "CUDA-17",
         "Huge draws split as on CUDA",
         "A tensor that 32-bit byte offsets cannot span wastes one whole increment and is then "
-        "drawn in halves.",
+        "drawn in halves. A half that is still too large is halved again, and wastes no more.",
         _FROM_SOURCE,
     ),
     _requirement(

@@ -42,6 +42,33 @@ std::pair<xla::XlaOp, xla::XlaOp> PassAndThread(xla::XlaOp index, int64_t size,
   return {pass, LowWord(index - pass * U64(index, threads))};
 }
 
+// Follows the cuts down to the piece that holds the element at `index`. Returns
+// the element's index in that piece, and the piece's first round.
+std::pair<xla::XlaOp, xla::XlaOp> FindPiece(xla::XlaOp index,
+                                            const Layout& layout) {
+  xla::XlaOp round = U64(index, layout.first_round);
+  if (layout.cuts.empty()) {
+    return {index, round};
+  }
+  xla::XlaOp size = U64(index, layout.cuts[0][0].size);
+  for (const std::vector<Cut>& cuts : layout.cuts) {
+    // A run that is not cut is all first half.
+    xla::XlaOp half = size;
+    xla::XlaOp half_rounds = U64(index, 0);
+    for (const Cut& cut : cuts) {
+      const xla::XlaOp applies = xla::Eq(size, U64(index, cut.size));
+      half = xla::Select(applies, U64(index, cut.size / 2), half);
+      half_rounds =
+          xla::Select(applies, U64(index, cut.first_half_rounds), half_rounds);
+    }
+    const xla::XlaOp in_second = xla::Ge(index, half);
+    index = xla::Select(in_second, index - half, index);
+    round = xla::Select(in_second, round + half_rounds, round);
+    size = xla::Select(in_second, size - half, half);
+  }
+  return {index, round};
+}
+
 // See Note [Runs of small draws].
 Block BlocksFromTable(const Origin& origin, const Draw& draw) {
   const int64_t threads = TableThreads(draw);
@@ -115,29 +142,13 @@ Bits Bits::ForElements(const Origin& origin, const Draw& draw, int part) {
   }
 
   const Layout layout = GetLayout(draw);
-  const auto locate = [&](const Piece& piece) -> Ops {
-    const auto [pass, thread] =
-        PassAndThread(piece.start > 0 ? index - U64(index, piece.start) : index,
-                      piece.size, piece.threads);
-    return {(pass >> U64(pass, CeilLog2(layout.lanes))) +
-                U64(pass, piece.first_round),
-            thread, pass};
-  };
-  const Piece& first = layout.pieces[0];
-  Ops place = locate(first);
-  for (size_t i = 1; i < layout.pieces.size(); ++i) {
-    const xla::XlaOp reached =
-        xla::Ge(index, U64(index, layout.pieces[i].start));
-    const Ops later = locate(layout.pieces[i]);
-    for (size_t j = 0; j < place.size(); ++j) {
-      place[j] = xla::Select(reached, Expand(later[j], draw.sizes),
-                             Expand(place[j], draw.sizes));
-    }
-  }
-  const bool one_lane =
-      layout.pieces.size() == 1 && first.size <= first.threads;
-  return ForThreads(origin, place[0], place[1],
-                    one_lane ? std::nullopt : std::optional(place[2]));
+  const auto [index_in_piece, first_round] = FindPiece(index, layout);
+  const auto [pass, thread] =
+      PassAndThread(index_in_piece, layout.piece_size, layout.threads);
+  const bool one_lane = layout.piece_size <= layout.threads;
+  return ForThreads(origin,
+                    (pass >> U64(pass, CeilLog2(layout.lanes))) + first_round,
+                    thread, one_lane ? std::nullopt : std::optional(pass));
 }
 
 Bits Bits::ForDropout(const Origin& origin, const Draw& draw) {
@@ -148,9 +159,9 @@ Bits Bits::ForDropout(const Origin& origin, const Draw& draw) {
   // A thread takes `width` neighbours on each pass, from a block of its own, or
   // from two if there are eight.
   const xla::XlaOp index = LinearIndex(origin.seed.builder(), draw.sizes);
-  auto [round, thread] = PassAndThread(index >> U64(index, CeilLog2(width)),
-                                       NumElements(draw) / width,
-                                       GetLayout(draw).pieces[0].threads);
+  auto [round, thread] =
+      PassAndThread(index >> U64(index, CeilLog2(width)),
+                    NumElements(draw) / width, GetLayout(draw).threads);
   const xla::XlaOp lane = index & U64(index, width - 1);
   if (width == 8) {
     round = round + round + (lane >> U64(lane, 2));

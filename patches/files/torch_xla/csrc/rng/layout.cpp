@@ -5,6 +5,9 @@
 #include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <map>
+#include <set>
+#include <utility>
 
 // PyTorch.
 #include <c10/util/Exception.h>
@@ -53,31 +56,61 @@ int64_t Lanes(const Draw& draw) {
   }
 }
 
-// The size of the elements that CUDA's kernel indexes, or 0 if that kernel
-// never splits a tensor.
-int64_t IndexedElementSize(const Draw& draw) {
+// The most elements that one kernel fills.
+int64_t MaxPieceSize(const Draw& draw) {
+  const auto indexable = [](int64_t bytes) {
+    return CeilDiv(kMaxIndex, bytes);
+  };
   switch (draw.sampler) {
     case Sampler::kDropout:
     case Sampler::kRrelu:
-      return 0;
+      return std::numeric_limits<int64_t>::max();
     case Sampler::kPermutation:
-      return PermutationKeyBits(NumElements(draw)) <= 32 ? 4 : 8;
+      return indexable(PermutationKeyBits(NumElements(draw)) <= 32 ? 4 : 8);
     default:
-      return c10::elementSize(c10::toRealValueType(draw.dtype));
+      return indexable(c10::elementSize(c10::toRealValueType(draw.dtype)));
   }
 }
 
-void AddPieces(const Draw& draw, int64_t start, int64_t size, Layout& layout) {
-  const int64_t threads = std::min(
-      draw.resident_threads, kBlockThreads * CeilDiv(size, kBlockThreads));
-  const uint64_t first_round = layout.rounds;
-  // CUDA reserves before it looks at the size, and wastes that if it splits.
-  layout.rounds += CeilDiv(size, threads * layout.lanes);
-  if ((size - 1) * IndexedElementSize(draw) < kMaxIndex) {
-    layout.pieces.push_back({start, size, threads, first_round});
-  } else {
-    AddPieces(draw, start, size / 2, layout);
-    AddPieces(draw, start + size / 2, size - size / 2, layout);
+int64_t KernelThreads(const Draw& draw, int64_t size) {
+  return std::min(draw.resident_threads,
+                  kBlockThreads * CeilDiv(size, kBlockThreads));
+}
+
+uint64_t KernelRounds(const Draw& draw, int64_t size) {
+  return CeilDiv(size, KernelThreads(draw, size) * Lanes(draw));
+}
+
+// The rounds of all pieces of a run. There can be millions of pieces, but few
+// sizes, whose answers are kept in `known`.
+uint64_t RunRounds(const Draw& draw, int64_t size,
+                   std::map<int64_t, uint64_t>& known) {
+  if (size <= MaxPieceSize(draw)) {
+    return KernelRounds(draw, size);
+  }
+  uint64_t& rounds = known[size];
+  if (rounds == 0) {
+    rounds = RunRounds(draw, size / 2, known) +
+             RunRounds(draw, size - size / 2, known);
+  }
+  return rounds;
+}
+
+void AddCuts(const Draw& draw, int64_t size, Layout& layout) {
+  std::map<int64_t, uint64_t> known;
+  // CUDA reserves for the whole tensor before it looks at its size.
+  layout.first_round = layout.rounds;
+  layout.rounds += RunRounds(draw, size, known);
+  for (std::set<int64_t> runs = {size}; !runs.empty();) {
+    std::vector<Cut>& cuts = layout.cuts.emplace_back();
+    for (const int64_t run : std::exchange(runs, {})) {
+      cuts.push_back({run, RunRounds(draw, run / 2, known)});
+      for (const int64_t half : {run / 2, run - run / 2}) {
+        if (half > layout.piece_size) {
+          runs.insert(half);
+        }
+      }
+    }
   }
 }
 
@@ -99,11 +132,16 @@ int64_t NumElements(const Draw& draw) {
 }
 
 Layout GetLayout(const Draw& draw) {
-  Layout layout{Lanes(draw), {}, 0};
+  Layout layout{Lanes(draw)};
   const int64_t size =
       NumElements(draw) * (c10::isComplexType(draw.dtype) ? 2 : 1);
   if (size > 0) {
-    AddPieces(draw, 0, size, layout);
+    layout.piece_size = std::min(size, MaxPieceSize(draw));
+    layout.threads = KernelThreads(draw, layout.piece_size);
+    layout.rounds = KernelRounds(draw, size);
+  }
+  if (size > layout.piece_size) {
+    AddCuts(draw, size, layout);
   }
   return layout;
 }

@@ -24,20 +24,24 @@ namespace torch_xla::rng {
 int64_t GetResidentThreads();
 void SetResidentThreads(int64_t threads);
 
-// A run of elements that CUDA fills with one kernel.
-struct Piece {
-  int64_t start;
+// How a run of `size` elements is cut in two, after size / 2 of them.
+struct Cut {
   int64_t size;
-  int64_t threads;
-  // The rounds that are used up before it.
-  uint64_t first_round;
+  uint64_t first_half_rounds;
 };
 
+// CUDA cuts a tensor that is too large for 32-bit indexing into halves, and
+// those again, until one kernel can fill each piece.
 struct Layout {
   int64_t lanes;
-  // More than one only if the tensor is too large for 32-bit indexing.
-  std::vector<Piece> pieces;
-  uint64_t rounds;
+  // No piece has more elements, or more threads.
+  int64_t piece_size = 0;
+  int64_t threads = 0;
+  // For each depth, the runs that are cut there. They have at most two sizes.
+  std::vector<std::vector<Cut>> cuts;
+  // The rounds that are used up before the first piece, and in all.
+  uint64_t first_round = 0;
+  uint64_t rounds = 0;
 };
 
 // The layout of `draw`, or of one of its rows. A complex element counts as two.
