@@ -1,5 +1,7 @@
 """Paths of the implementation that no other backend has, so that the suite does not aim at them."""
 
+import re
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -43,6 +45,34 @@ def test_a_run_of_small_draws_gives_what_single_draws_give(first):
     torch_xla.sync()
     generator = seeded(2**63 + 9, first)
     assert_same([x.cpu() for x in together], [draw(generator).cpu() for draw in draws])
+
+
+@pytest.mark.parametrize("classes", [17, 256, 257, 151_936])
+def test_multinomial_sums_long_rows_in_short_windows(classes):
+    weighted = torch.tensor([0, 15, classes - 1])
+    weights = torch.zeros(2, classes)
+    weights[:, weighted] = torch.tensor([[1.0, 2.0, 3.0], [4.0, 0.0, 1.0]])
+    long, short = (
+        torch.multinomial(w.to("xla"), 200, True, generator=seeded(1))
+        for w in (weights, weights[:, weighted])
+    )
+    windows = re.findall(r"window={size=1x(\d+)", torch_xla._XLAC._get_xla_tensors_hlo([long]))
+    assert max(map(int, windows)) == 16
+    assert_same(long.cpu(), weighted[short.cpu()])
+
+
+def test_a_loop_does_not_compile_a_kernel_for_each_round_key(python, tmp_path):
+    python(
+        """
+        import torch, xla_philox
+        torch.randperm(20, device="xla").cpu()
+        torch._standard_gamma(torch.ones(20).to("xla")).cpu()
+        """,
+        XLA_FLAGS="--xla_dump_to=dump",
+    )
+    programs = [path.read_text() for path in tmp_path.glob("dump/*after_optimizations.txt")]
+    kernels = [program.count(" fusion(") for program in programs if " while(" in program]
+    assert len(kernels) == 2 and max(kernels) < 20, kernels
 
 
 def accumulate(step):

@@ -110,6 +110,14 @@ class GeneratorTest(unittest.TestCase):
       torch.rand(37, device='xla', generator=seeded(seed)).cpu()
     self.assertIsNone(met.counter_value('UncachedCompile'))
 
+  def test_multinomial_over_many_classes(self):
+    classes = torch.tensor([0, 17, 4095, 2**20])
+    weights = torch.zeros(2**20 + 1).index_fill(0, classes, 1)
+    actual, expected = (
+        torch.multinomial(w.to('xla'), 64, True, generator=seeded(1)).cpu()
+        for w in (weights, weights[classes]))
+    self.assert_same(actual, classes[expected])
+
   def test_integer_state(self):
     torch.rand(3, device='xla')
     state = xm.get_rng_state()

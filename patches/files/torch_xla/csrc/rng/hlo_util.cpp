@@ -113,4 +113,8 @@ Ops Loop(const Ops& values,
       values.size());
 }
 
+xla::XlaOp KeepInLoop(xla::XlaOp x, xla::XlaOp count) {
+  return x + (count >> U64(count, 63));
+}
+
 }  // namespace torch_xla::rng

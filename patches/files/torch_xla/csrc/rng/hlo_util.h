@@ -44,6 +44,11 @@ Ops Loop(const Ops& values,
          const std::function<xla::XlaOp(const Ops&)>& unfinished,
          const std::function<Ops(const Ops&)>& step);
 
+// `x`, a U64, made to depend on a loop's `count`. XLA would otherwise move all
+// that is computed from `x` out of the loop, and compile a kernel for each such
+// value: twenty of them for the round keys of one Philox.
+xla::XlaOp KeepInLoop(xla::XlaOp x, xla::XlaOp count);
+
 }  // namespace torch_xla::rng
 
 #endif  // XLA_TORCH_XLA_CSRC_RNG_HLO_UTIL_H_

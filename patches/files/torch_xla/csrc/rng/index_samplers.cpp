@@ -69,10 +69,10 @@ xla::XlaOp ShuffleRuns(const Origin& origin, xla::XlaOp keys) {
       [](Ops x) {
         const xla::XlaOp j = Expand(x[kJ], SizesOf(x[kPlace]));
         const xla::XlaOp nth = x[kLastPlace] - j;
+        const Origin origin = {KeepInLoop(x[kSeed], x[kJ]), x[kCounter]};
+        const xla::XlaOp thread = KeepInLoop(x[kFirst], x[kJ]);
         const xla::XlaOp other =
-            Bits::ForThreads({x[kSeed], x[kCounter]}, nth >> U64(j, 2),
-                             x[kFirst], nth)
-                .Word() %
+            Bits::ForThreads(origin, nth >> U64(j, 2), thread, nth).Word() %
             (j + U64(j, 1));
         const xla::XlaOp swapped =
             xla::Select(xla::Eq(x[kPlace], j), other,
@@ -84,17 +84,41 @@ xla::XlaOp ShuffleRuns(const Origin& origin, xla::XlaOp keys) {
   return runs[0] + result[kPlace];
 }
 
-// The running sum or maximum along each row of a non-negative matrix.
+// The running sum or maximum along each row of a non-negative matrix. Long rows
+// go block by block: one window over a whole row takes quadratic time unless
+// XLA recognizes it, and it does not always.
 xla::XlaOp Accumulate(xla::XlaOp x, bool maximum) {
-  const int64_t size = SizesOf(x)[1];
-  const xla::XlaComputation combine =
-      ScalarComputation({TypeOf(x), TypeOf(x)}, [&](const Ops& y) {
-        return maximum ? xla::Max(y[0], y[1]) : y[0] + y[1];
-      });
-  return xla::ReduceWindowWithGeneralPadding(
-      x, Like(x, 0), combine, /*window_dimensions=*/{1, size},
-      /*window_strides=*/{1, 1}, /*base_dilations=*/{}, /*window_dilations=*/{},
-      /*padding=*/{{0, 0}, {size - 1, 0}});
+  constexpr int64_t kBlock = 16;
+  const int64_t rows = SizesOf(x)[0], size = SizesOf(x)[1];
+  const auto combine = [&](const Ops& y) {
+    return maximum ? xla::Max(y[0], y[1]) : y[0] + y[1];
+  };
+  if (size <= kBlock) {
+    return xla::ReduceWindowWithGeneralPadding(
+        x, Like(x, 0), ScalarComputation({TypeOf(x), TypeOf(x)}, combine),
+        /*window_dimensions=*/{1, size}, /*window_strides=*/{1, 1},
+        /*base_dilations=*/{}, /*window_dilations=*/{},
+        /*padding=*/{{0, 0}, {size - 1, 0}});
+  }
+  const int64_t blocks = (size + kBlock - 1) / kBlock;
+  const std::vector<int64_t> blocked = {rows, blocks, kBlock};
+  const auto zeros = [&](int64_t n) { return Expand(Like(x, 0), {rows, n}); };
+  const xla::XlaOp padded =
+      xla::ConcatInDim(x.builder(), {x, zeros(blocks * kBlock - size)}, 1);
+  const xla::XlaOp within = xla::Reshape(
+      Accumulate(xla::Reshape(padded, {rows * blocks, kBlock}), maximum),
+      blocked);
+  const xla::XlaOp totals = xla::Reshape(
+      xla::SliceInDim(within, kBlock - 1, kBlock, 1, 2), {rows, blocks});
+  const xla::XlaOp before = xla::ConcatInDim(
+      x.builder(),
+      {zeros(1),
+       Accumulate(xla::SliceInDim(totals, 0, blocks - 1, 1, 1), maximum)},
+      1);
+  const xla::XlaOp all =
+      combine({within, xla::BroadcastInDim(before, blocked, {0, 1})});
+  return xla::SliceInDim(xla::Reshape(all, {rows, blocks * kBlock}), 0, size, 1,
+                         1);
 }
 
 }  // namespace
@@ -117,8 +141,8 @@ xla::XlaOp BuildMultinomial(const SamplerArgs& args) {
   const xla::XlaOp weights =
       xla::Reshape(To(args.inputs[0], type), {rows, classes});
 
-  // Sums are rounded in an order of XLA's choosing. The maximum makes them rise
-  // only at classes that have a weight, so that no other can be picked.
+  // Sums are rounded block by block. The maximum makes them rise only at
+  // classes that have a weight, so that no other can be picked.
   const xla::XlaOp zero = Expand(Like(weights, 0), {rows, classes});
   const xla::XlaOp cumulative =
       Accumulate(xla::Select(xla::Gt(weights, zero),

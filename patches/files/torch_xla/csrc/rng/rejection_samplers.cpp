@@ -45,7 +45,8 @@ XlaOp Repeat(const SamplerArgs& args, XlaOp valid, const Ops& parameters,
         return ~x[kDone] & xla::Lt(x[kCount], U64(x[kCount], kMaxAttempts));
       },
       [&](Ops x) {
-        const Origin origin = {x[kSeed], x[kCounter]};
+        const Origin origin = {KeepInLoop(x[kSeed], x[kCount]),
+                               KeepInLoop(x[kCounter], x[kCount])};
         const XlaOp one = U64(x[kCount], 1);
         const XlaOp even = x[kCount] << one;
         const Progress next =
