@@ -14,6 +14,7 @@ def test_importing_is_silent_repeatable_and_lazy(python, order):
         import {order}
         import importlib
         importlib.reload(xla_philox)
+        importlib.reload(torch_xla)
         torch.manual_seed(0)
         assert xla_philox.is_active()
         assert not torch_xla._XLAC._xla_runtime_is_initialized()

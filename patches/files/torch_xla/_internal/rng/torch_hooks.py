@@ -46,6 +46,8 @@ def _forking_xla(fork_rng: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def install() -> None:
+  if getattr(torch, 'xla', None) is device_module:  # After a reload.
+    return
   torch._register_device_module('xla', device_module)
   # torch.manual_seed and torch.seed both end in this function, which they look
   # up at each call, however they themselves were imported.
