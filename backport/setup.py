@@ -15,8 +15,6 @@ if not torch.__version__.startswith("2.9."):
 
 INCLUDE = Path("csrc/include")
 SERIES = INCLUDE / "torch_xla/csrc/rng"
-# These need upstream's headers. csrc/backend.cpp takes their place.
-NEEDS_UPSTREAM = {SERIES / "backend.cpp", SERIES / "hooks.cpp"}
 
 
 def bundled(name: str, sources: list[Path]) -> Path:
@@ -27,29 +25,14 @@ def bundled(name: str, sources: list[Path]) -> Path:
     return path
 
 
-series = sorted(set(SERIES.glob("*.cpp")) - NEEDS_UPSTREAM)
-bindings = [*sorted(Path("csrc").glob("*.cpp")), SERIES / "python_bindings.cpp"]
-operators = [
-    SERIES / f"{name}.cpp"
-    for name in (
-        "capture",
-        "device_check",
-        "distributions",
-        "dynamic_shapes",
-        "generators",
-        "graph_inputs",
-        "kernels",
-        "registration",
-        "rows",
-        "stream",
-        "torch_kernels",
-        "trace",
-    )
-]
+def folders(*names: str) -> list[Path]:
+    return [path for name in names for path in sorted((SERIES / name).glob("*.cpp"))]
+
+
 sources = [
-    bundled("bindings.cpp", bindings),
-    bundled("operators.cpp", operators),
-    *(path for path in series if path not in bindings + operators),
+    bundled("bindings.cpp", [*sorted(Path("csrc").glob("*.cpp")), *folders("python")]),
+    bundled("operators.cpp", folders("state", "operators")),
+    *folders("layout", "lowering"),
 ]
 
 setup(

@@ -2,16 +2,30 @@
 #include "torch_xla/csrc/rng/backend.h"
 
 #include <ATen/EmptyTensor.h>
+#include <torch/version.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <map>
 #include <tuple>
 
-#include "torch_xla/csrc/rng/draw_builder.h"
+#include "generator.h"
+#include "torch_xla/csrc/rng/lowering/draw_builder.h"
 #include "wheel.h"
 
 namespace py = pybind11;
 using xla_philox::Wheel;
+
+#if TORCH_VERSION_MINOR < 9
+// torch 2.8 has no way to ask for a kernel. But an operator's handle befriends this template.
+template <>
+class c10::TypedOperatorHandle<xla_philox::Generator> {
+ public:
+  static KernelFunction KernelOf(const OperatorHandle& op, DispatchKey key) {
+    return op.operatorDef_->op.lookup(DispatchKeySet(key));
+  }
+};
+#endif
 
 namespace torch_xla::rng {
 namespace {
@@ -64,6 +78,38 @@ py::list TraceDistance(uint64_t distance, const py::object& state) {
 }
 
 }  // namespace
+
+at::Generator MakeGenerator(c10::DeviceIndex index, std::shared_ptr<Stream> stream) {
+  return at::make_generator<xla_philox::Generator>(index, std::move(stream));
+}
+
+std::shared_ptr<Stream> GetStream(const at::Generator& generator) {
+  at::check_generator<xla_philox::Generator>(generator);
+  const auto* own = dynamic_cast<xla_philox::Generator*>(generator.unsafeGetGeneratorImpl());
+  TORCH_CHECK(
+      own != nullptr,
+      "This generator is not PyTorch/XLA's, and has no kernel of its own for this operator.");
+  return own->stream();
+}
+
+BoxedKernel GetKernel(const c10::OperatorHandle& op, c10::DispatchKey key) {
+#if TORCH_VERSION_MINOR < 9
+  const auto kernel = c10::TypedOperatorHandle<xla_philox::Generator>::KernelOf(op, key);
+#else
+  const auto kernel = op.getComputedKernelForDispatchKey(key);
+#endif
+  return [kernel](auto&&... args) { kernel.callBoxed(args...); };
+}
+
+std::string GetSetting(const char* name) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? text : "";
+}
+
+bool GetFlag(const char* name) {
+  const std::string text = GetSetting(name);
+  return text == "true" || std::atoi(text.c_str()) != 0;
+}
 
 bool IsRuntimeStarted() {
   static std::atomic<bool> started = false;
@@ -137,7 +183,8 @@ std::vector<at::Tensor> TraceDraw(const Draw& draw, uint64_t distance, at::Tenso
       const auto word = [&](size_t i) {
         return xla::Parameter(builder, operands.size() + i, {xla::U32, {}}, "distance");
       };
-      const std::vector<xla::XlaOp> outputs = BuildDraw(draw, {word(0), word(1)}, parameters);
+      const std::vector<xla::XlaOp> outputs =
+          BuildDraw(draw, xla_philox::XlaType(draw.dtype), {word(0), word(1)}, parameters);
       return outputs.size() == 1 ? outputs[0] : xla::Tuple(builder, outputs);
     });
     args += TraceDistance(distance, args[0]);

@@ -1,9 +1,8 @@
 // The extension module xla_philox.rng_native.
 #include <unordered_map>
 
-#include "torch_xla/csrc/rng/graph_inputs.h"
-#include "torch_xla/csrc/rng/python_bindings.h"
-#include "torch_xla/csrc/rng/registration.h"
+#include "torch_xla/csrc/rng/python/bindings.h"
+#include "torch_xla/csrc/rng/state/graph_inputs.h"
 #include "wheel.h"
 
 namespace py = pybind11;
@@ -20,7 +19,7 @@ py::handle xla_philox::Wheel(const char* name) {
 
 PYBIND11_MODULE(rng_native, m) {
   torch_xla::rng::InitPythonBindings(m);
-  m.def("register_kernels", torch_xla::rng::RegisterKernels);
+  m.def("register_kernels", xla_philox::RegisterKernels);
   m.def("release_graph_inputs", torch_xla::rng::ReleaseGraphInputs,
         py::call_guard<py::gil_scoped_release>());
 }

@@ -24,5 +24,9 @@ pybind11::handle Wheel(const char* name);
 
 // The type that XLA calls `name`.
 c10::ScalarType TorchType(const std::string& name);
+xla::PrimitiveType XlaType(c10::ScalarType dtype);
+
+// Replaces the wheel's kernels for all random operators. Call it once.
+void RegisterKernels();
 
 }  // namespace xla_philox

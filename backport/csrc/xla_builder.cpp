@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 
-#include "torch_xla/csrc/dtype.h"
 #include "wheel.h"
 
 namespace py = pybind11;
@@ -49,7 +48,7 @@ xla::PrimitiveType FindType(const Key& key, Field TypeInfo::*field) {
 
 }  // namespace
 
-xla::PrimitiveType torch_xla::XlaTypeFromTorchType(c10::ScalarType dtype) {
+xla::PrimitiveType xla_philox::XlaType(c10::ScalarType dtype) {
   return FindType(dtype, &TypeInfo::dtype);
 }
 

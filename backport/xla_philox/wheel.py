@@ -2,7 +2,7 @@
 
 The first half is what csrc/ calls, which Dynamo must not take for the user's code. The second
 makes, in memory, the edits that the series makes to upstream's Python files. The reach into torch
-is the series' own, in rng/torch_hooks.py and rng/functional.py.
+is the series' own, in rng/torch_hooks.py.
 """
 
 import functools

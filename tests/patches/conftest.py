@@ -208,6 +208,14 @@ def second_base(repo, patches, resolve):
     patches("export", "--name", "main").expect(0)
 
 
+@pytest.fixture
+def parts(repo, patches):
+    """Cuts the stored series into the parts `count`, of one patch, and `draw`, of two."""
+    repo.git("checkout", "work")
+    patches("export", "--part", "count=HEAD~2", "--part", "draw=HEAD").expect(0)
+    repo.git("checkout", "release")
+
+
 @pytest.fixture(scope="session", name="snapshot")
 def snapshot_fixture():
     return snapshot

@@ -40,7 +40,7 @@ def substitute(file, pattern, replacement):
         (FIRST, "file src/counter.h", "file engine.cpp", "appears twice"),
         (FIRST, "file src/counter.h", "file src/absent.h", "cannot read"),
         (FIRST, r"(?s)\n\nedit.*", "\n", "expected an empty line and then"),
-        (LIST, "format = 1", "format = 2", "has format 2"),
+        (LIST, "format = 1", "format = 3", "has format 3"),
         (LIST, "format = 1", "format = ", "is not TOML"),
         (LIST, 'commit = ".*"', 'commit = "HEAD"', "full commit id"),
         (LIST, r"(?s)\[.*", "[]", "one or more"),

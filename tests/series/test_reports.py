@@ -1,5 +1,7 @@
 """The committed reports must be of builds of the series as it is now."""
 
+import os
+import warnings
 from pathlib import Path
 
 import pytest
@@ -9,25 +11,54 @@ from rngcert.patches import series_digest
 from rngcert.reports import stored
 
 SERIES = Path(__file__).parents[2] / "patches"
-BASES = sorted(path.parent.name for path in SERIES.glob("*/series.toml"))
+# Each report's base, last part and profile.
+BUILDS = {
+    "v2.9.0-generator": ("v2.9.0", "generator", "philox"),
+    "v2.9.0-offset": ("v2.9.0", "offset", "philox"),
+    "v2.9.0": ("v2.9.0", "cuda", "cuda"),
+    "master": ("master", "cuda", "cuda"),
+    "master-torch-2.9": ("master", "cuda", "cuda"),
+}
+# Upstream lowers none of these with a generator, and so the first part does not.
+NOT_LOWERED = {
+    *("binomial", "cauchy_", "dirichlet", "gamma", "geometric_", "log_normal_"),
+    *("multinomial", "poisson"),
+}
 
 
-def test_both_bases_are_stored():
-    assert BASES == ["master", "v2.9.0"]
+def path(name):
+    return SERIES / f"reports/{name}.json"
 
 
-@pytest.mark.parametrize("base", BASES)
-def test_the_series_is_the_one_that_was_built(base):
-    built = (SERIES / f"reports/{base}.sha256").read_text().strip()
-    assert series_digest(SERIES, base) == built, (
-        f"The series for {base} has changed. Build it and renew its report: "
-        "see 'After a change' in docs/patch-format.md."
-    )
+def test_every_base_has_been_built():
+    bases = {file.parent.name for file in SERIES.glob("*/series.toml")}
+    assert bases == {base for base, _, _ in BUILDS.values()} == {"master", "v2.9.0"}
 
 
-@pytest.mark.parametrize("base", BASES)
-def test_that_build_passed_the_cuda_profile(base):
-    path = SERIES / f"reports/{base}.json"
-    report = stored.load(path)
-    assert (report.backend.variant, report.settings.profile) == ("patched", "cuda")
-    assert main(["gate", str(path)]) == 0
+@pytest.mark.parametrize("name", BUILDS)
+def test_the_series_is_the_one_that_was_built(name):
+    base, part, profile = BUILDS[name]
+    report = stored.load(path(name))
+    built = (report.series.base, report.series.through, report.settings.profile)
+    assert built == (base, part, profile)
+    if report.series.digest != series_digest(SERIES, base, part):
+        stale = (
+            f"reports/{name}.json is stale: the series has changed since that build. CI will fail "
+            "until it is renewed. See 'After a change' in docs/patch-format.md."
+        )
+        # Someone without a build can still try a change.
+        assert os.environ.get("RNGCERT_STALE_REPORTS") != "fail", stale
+        warnings.warn(stale, stacklevel=1)
+
+
+@pytest.mark.parametrize("name", [name for name in BUILDS if "generator" not in name])
+def test_the_build_passed_its_profile(name):
+    assert main(["gate", str(path(name))]) == 0
+
+
+def test_the_first_part_passed_what_applies_to_it():
+    results = stored.load(path("v2.9.0-generator")).results
+    cases = [case for case in results if case.requirement.startswith(("GEN", "PHX"))]
+    assert len({case.requirement for case in cases}) == 22
+    failed = {case.name.partition("[")[2].rstrip("]") for case in cases if case.outcome != "pass"}
+    assert failed == NOT_LOWERED

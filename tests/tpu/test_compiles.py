@@ -51,7 +51,7 @@ def compile_draw(compiler):
 
 
 def test_every_kernel_is_drawn():
-    source = (ROOT / "patches/files/torch_xla/csrc/rng/registration.cpp").read_text()
+    source = (ROOT / "backport/csrc/router.cpp").read_text()
     kernels = {name.partition(".generator")[0] for name in re.findall(r'Add\(m, \{"(.+?)"', source)}
     assert kernels == {name.partition("[")[0] for name in draws.OPS}
 

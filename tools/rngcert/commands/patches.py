@@ -2,17 +2,15 @@
 
 import argparse
 import os
-import shlex
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from rngcert.errors import DOES_NOT_HOLD, HOLDS, CommandError
-from rngcert.patches import apply, carry, checkout, export, mail, series
+from rngcert.patches import apply, carry, checkout, export, mail, series, unpacked
 from rngcert.patches.atomic import replace_files
-from rngcert.patches.git import Commit, Git
+from rngcert.patches.survey import Survey, survey
 from rngcert.patches.text import encode, indented
 
 MAIL_FOLDER = "rngcert-patches"
@@ -34,7 +32,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
             metavar="CHECKOUT",
             type=Path,
             nargs="?" if name == "show" else None,
-            help="the top folder of a git clone of pytorch/xla",
+            help="the top folder of a git clone of pytorch/xla, or of its unpacked source",
         )
         parser.add_argument(
             "--series", metavar="DIR", type=Path, help="default: the series installed with rngcert"
@@ -42,10 +40,17 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         if name != "export":
             parser.add_argument("--name", help="use this base only (default: the nearest)")
             parser.add_argument("--onto", metavar="REF", help="start from REF instead of HEAD")
+            parser.add_argument(
+                "--through",
+                metavar="PART",
+                help="stop after this part: generator, offset or cuda (default: all)",
+            )
         return parser
 
     parser = action("apply", _apply, "make one commit per patch, on a branch of their own")
-    parser.add_argument("--branch", help="default: rngcert/BASE, or rngcert/COMMIT on other refs")
+    parser.add_argument(
+        "--branch", help="default: rngcert/BASE, or rngcert/COMMIT on other refs, then -PART"
+    )
     parser.add_argument("--force", action="store_true", help="replace the branch if it exists")
     conflict = parser.add_mutually_exclusive_group()
     conflict.add_argument(
@@ -86,15 +91,21 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         default=[],
         help="give this base its own copy of the added file PATH (repeatable)",
     )
+    parser.add_argument(
+        "--part",
+        metavar="NAME=REF",
+        action="append",
+        default=[],
+        type=_part_end,
+        help="end part NAME at this commit (default: at the subject that ends it now; repeatable)",
+    )
 
 
-@dataclass(frozen=True)
-class _Survey:
-    """What the series would do to a checkout."""
-
-    scratch: Git
-    attempts: carry.Attempts
-    applied: list[Commit]  # What HEAD holds of the series, and any commits on top.
+def _part_end(text: str) -> tuple[str, str]:
+    name, _, ref = text.partition("=")
+    if not ref:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=REF")
+    return name, ref
 
 
 def _say(text: str) -> None:
@@ -108,30 +119,17 @@ def _series_folder(args: argparse.Namespace) -> Path:
     return (args.series or series.installed_series()).absolute()
 
 
-@contextmanager
-def _survey(git: Git, args: argparse.Namespace) -> Iterator[_Survey]:
+def _survey(args: argparse.Namespace, *, rewind: bool) -> AbstractContextManager[Survey]:
     bases = series.select(_series_folder(args), args.name)
-    applied = [] if args.onto else checkout.applied_commits(git, bases)
-    start = applied[0].parents[0] if applied else git.commit(args.onto or "HEAD")
-    with git.scratch() as scratch:
-        yield _Survey(scratch, carry.attempt(scratch, bases, start), applied)
+    return survey(args.checkout, bases, args.onto, args.through, rewind=rewind)
 
 
-def _nothing_to_apply(git: Git, survey: _Survey) -> bool:
-    """Whether the series is in place, which it then says. Raises if another version is."""
-    plan = survey.attempts.best
-    if survey.applied and not apply.begins_with_plan(survey.scratch, survey.applied, plan):
-        again = ["rngcert", "patches", "apply", str(git.root), "--onto", plan.start[:10]]
-        raise CommandError(
-            f"HEAD already holds the series, on {plan.start[:10]}, but not as it is stored. To "
-            "store the checkout's version, run `rngcert patches export`. To start again from the "
-            f"stored one, add --branch NAME or --force to:{indented(shlex.join(again))}",
-            DOES_NOT_HOLD,
-        )
-    if survey.applied or (plan.tip == plan.start and not plan.conflict):
-        _say(f"The series for base {plan.base.name} is already applied.")
-        return True
-    return False
+def _nothing_to_apply(found: Survey, through: str | None) -> bool:
+    """Whether the series is in place, which it then says."""
+    if applied := found.is_applied():
+        extent = f", through part {through}" if through else ""
+        _say(f"The series for base {found.attempts.best.base.name} is already applied{extent}.")
+    return applied
 
 
 def _describe(attempts: carry.Attempts) -> str:
@@ -147,22 +145,29 @@ def _describe(attempts: carry.Attempts) -> str:
 
 
 def _apply(args: argparse.Namespace) -> int:
-    git = checkout.open_checkout(args.checkout)
     if args.abort:
-        _say(f"Gave up. {apply.abort(git)} is checked out again.")
+        _say(f"Gave up. {apply.abort(checkout.open_checkout(args.checkout))} is checked out again.")
         return HOLDS
     if args.resume:
-        _say(f"Applied the rest of the series on branch {apply.resume(git)}.")
+        branch = apply.resume(checkout.open_checkout(args.checkout))
+        _say(f"Applied the rest of the series on branch {branch}.")
         return HOLDS
-    checkout.require_settled(git)
-    detached = None if checkout.current_branch(git) else git.commit("HEAD")
-    with _survey(git, args) as survey:
-        if _nothing_to_apply(git, survey):
+    if (args.checkout / ".git").exists():
+        checkout.require_settled(checkout.open_checkout(args.checkout))
+    with _survey(args, rewind=False) as found:
+        if _nothing_to_apply(found, args.through):
             return HOLDS
-        plan = survey.attempts.best if args.stop_on_conflict else survey.attempts.clean()
-        branch = args.branch or apply.default_branch(plan)
-        displaced = apply.apply(git, survey.scratch, plan, branch, args.force)
-    _say(f"Applied {_describe(survey.attempts)}")
+        plan = found.attempts.best if args.stop_on_conflict else found.attempts.clean()
+        if (git := found.git) is None:
+            if args.branch:
+                raise CommandError(f"--branch needs a git clone, and {args.checkout} has no .git.")
+            unpacked.write(found.scratch, plan, args.checkout)
+            _say(f"Applied {_describe(found.attempts)}\nWith no .git, the files changed in place.")
+            return HOLDS
+        detached = None if checkout.current_branch(git) else git.commit("HEAD")
+        branch = args.branch or apply.default_branch(plan, args.through)
+        displaced = apply.apply(git, found.scratch, plan, branch, args.force)
+    _say(f"Applied {_describe(found.attempts)}")
     _say(f"Now on branch {branch}" + (f", which was at {displaced[:10]}." if displaced else "."))
     if detached and args.onto:
         _say(f"HEAD was detached at {detached[:10]}.")
@@ -170,13 +175,11 @@ def _apply(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace) -> int:
-    git = checkout.open_checkout(args.checkout)
-    with _survey(git, args) as survey:
-        if _nothing_to_apply(git, survey):
-            return HOLDS
-        survey.attempts.clean()
-    _say(f"Would apply {_describe(survey.attempts)}")
-    if checkout.uncommitted(git):
+    with _survey(args, rewind=False) as found:
+        if not _nothing_to_apply(found, args.through):
+            found.attempts.clean()
+            _say(f"Would apply {_describe(found.attempts)}")
+    if found.git and checkout.uncommitted(found.git):
         _say("The checkout has uncommitted changes. Commit or stash them before `apply`.")
     return HOLDS
 
@@ -185,35 +188,40 @@ def _show(args: argparse.Namespace) -> int:
     if args.checkout is None:
         if args.diff or args.onto:
             raise CommandError("--diff and --onto need a CHECKOUT, which has upstream's text.")
-        _say("\n\n".join(map(_listing, series.select(_series_folder(args), args.name))))
+        bases = series.select(_series_folder(args), args.name)
+        _say("\n\n".join(_listing(base.through(args.through)) for base in bases))
         return HOLDS
-    with _survey(checkout.open_checkout(args.checkout), args) as survey:
-        plan = survey.attempts.clean()
-        _say(f"{_listing(plan.base)}\n\n{_describe(survey.attempts)}")
+    with _survey(args, rewind=True) as found:
+        plan = found.attempts.clean()
+        stored = series.load(plan.base.series, plan.base.name).through(args.through)
+        _say(f"{_listing(stored)}\n\n{_describe(found.attempts)}")
         layout = "--format=%n%B%nAuthor: %an <%ae>"
         detail = ["--patch", "--no-ext-diff"] if args.diff else []
-        _say(survey.scratch("log", "--reverse", layout, "--stat", *detail, plan.span))
+        _say(found.scratch("log", "--reverse", layout, "--stat", *detail, plan.span))
     return HOLDS
 
 
 def _listing(base: series.Base) -> str:
-    subjects = (f"{n:2}. {patch.subject}" for n, patch in enumerate(base.patches.values(), 1))
-    return base.name + indented(f"commit {base.commit}", f"digest {base.digest()}", *subjects)
+    lines = [f"commit {base.commit}", f"digest {base.digest()}"]
+    headings = {names[0]: f"part {part}" for part, names in base.by_part().items()}
+    for number, (name, patch) in enumerate(base.patches.items(), 1):
+        lines += [headings[name]] if name in headings else []
+        lines.append(f"{number:2}. {patch.subject}")
+    return base.name + indented(*lines)
 
 
 def _format(args: argparse.Namespace) -> int:
-    git = checkout.open_checkout(args.checkout)
-    folder = args.output or git.root / MAIL_FOLDER
-    with _survey(git, args) as survey:
-        files = mail.write_mail(survey.scratch, survey.attempts.clean(), folder)
-    _say(f"Wrote {_describe(survey.attempts)}{indented(*files)}")
+    folder = args.output or args.checkout.resolve() / MAIL_FOLDER
+    with _survey(args, rewind=True) as found:
+        files = mail.write_mail(found.scratch, found.attempts.clean(), folder)
+    _say(f"Wrote {_describe(found.attempts)}{indented(*files)}")
     return HOLDS
 
 
 def _export(args: argparse.Namespace) -> int:
     git = checkout.open_checkout(args.checkout)
     folder = _series_folder(args)
-    result = export.prepare(git, folder, args.base, args.name, args.override)
+    result = export.prepare(git, folder, args.base, args.name, args.override, dict(args.part))
     name = result.base.name
     differences = [
         f"{'delete' if content is None else 'update' if file.exists() else 'add':6} "

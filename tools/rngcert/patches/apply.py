@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from rngcert.errors import DOES_NOT_HOLD, CommandError
 from rngcert.patches import checkout
 from rngcert.patches.atomic import uninterrupted
-from rngcert.patches.carry import Plan
+from rngcert.patches.carry import Plan, holds
 from rngcert.patches.git import Commit, Git
 from rngcert.patches.text import decode, encode, indented
 
@@ -24,8 +24,9 @@ class _Origin:
     replaced: str | None  # Where `branch` pointed, if it existed.
 
 
-def default_branch(plan: Plan) -> str:
-    return f"rngcert/{plan.base.name if plan.start == plan.base.commit else plan.start[:10]}"
+def default_branch(plan: Plan, through: str | None) -> str:
+    start = plan.base.name if plan.start == plan.base.commit else plan.start[:10]
+    return f"rngcert/{start}" + (f"-{through}" if through else "")
 
 
 def begins_with_plan(scratch: Git, commits: Sequence[Commit], plan: Plan) -> bool:
@@ -34,6 +35,17 @@ def begins_with_plan(scratch: Git, commits: Sequence[Commit], plan: Plan) -> boo
         return False
     wanted = [(commit.tree, commit.message) for commit in scratch.log(plan.span)]
     return [(commit.tree, commit.message) for commit in commits[: len(wanted)]] == wanted
+
+
+def _serves(scratch: Git, commits: Sequence[Commit], plan: Plan) -> bool:
+    """Whether a branch has the plan's commits, has not undone them, and has no later part."""
+    if not begins_with_plan(scratch, commits, plan):
+        return False
+    later = commits[len(scratch.log(plan.span)) :]
+    marks = {(patch.author, patch.date) for patch in plan.base.patches.values()}
+    return holds(scratch, commits[-1].id, plan.start, plan.tip) and not any(
+        (commit.author, commit.date) in marks for commit in later
+    )
 
 
 def apply(git: Git, scratch: Git, plan: Plan, branch: str, force: bool) -> str | None:
@@ -47,7 +59,7 @@ def apply(git: Git, scratch: Git, plan: Plan, branch: str, force: bool) -> str |
     tip, displaced = plan.tip, None
     if existing and existing != plan.start:
         commits = git.log(f"{plan.start}..{existing}")
-        if not force and not begins_with_plan(scratch, commits, plan):
+        if not force and not _serves(scratch, commits, plan):
             raise CommandError(
                 f"the branch {branch} exists and holds something else. Name another with "
                 "--branch, or replace it with --force."

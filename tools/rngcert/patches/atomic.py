@@ -2,7 +2,7 @@
 
 import signal
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -20,7 +20,9 @@ def uninterrupted() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def replace_files(root: Path, files: Mapping[Path, bytes | None]) -> None:
+def replace_files(
+    root: Path, files: Mapping[Path, bytes | None], executable: Collection[Path] = ()
+) -> None:
     """Writes files under `root`, deleting those mapped to None. A failure undoes it all."""
     try:
         root.mkdir(parents=True, exist_ok=True)
@@ -41,6 +43,9 @@ def replace_files(root: Path, files: Mapping[Path, bytes | None]) -> None:
                     with file.open("xb") as stream:
                         undo.callback(file.unlink)
                         stream.write(content)
+                    if file in executable:
+                        mode = file.stat().st_mode
+                        file.chmod(mode | (mode & 0o444) >> 2)
             undo.pop_all()
     except OSError as error:
         raise CommandError(

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rngcert.errors import DOES_NOT_HOLD, CommandError
-from rngcert.patches.git import MERGE_VERSION, Git, require_version
-from rngcert.patches.patchfile import Edit, Patch
+from rngcert.patches.git import MERGE_VERSION, NO_AUTHOR, Git, can_merge, require_version
+from rngcert.patches.patchfile import Patch
 from rngcert.patches.restore import commit_patch, restore
 from rngcert.patches.series import Base
 from rngcert.patches.text import decode, indented
@@ -28,6 +28,8 @@ class Plan:
     skipped: Sequence[str] = ()  # Subjects of the patches whose changes `start` already has.
     conflict: Conflict | None = None
     borrowed: Sequence[tuple[str, str]] = ()  # Subjects taken from another base, with its name.
+    # How many patches of the whole series `start` has, which can be more than `base` ends with.
+    held: int = 0
 
     @property
     def span(self) -> str:
@@ -70,12 +72,14 @@ class Attempts:
         )
 
 
-def attempt(scratch: Git, bases: Sequence[Base], start: str) -> Attempts:
+def attempt(scratch: Git, bases: Sequence[Base], start: str, through: str | None) -> Attempts:
     """Tries the bases, nearest first, until one merges.
 
     A commit between two bases can need some patches as one has them and the rest as the other
     does. So if no base merges, the one that got furthest borrows each patch that conflicts.
     """
+    for base in bases:
+        base.length(through)  # Refuses an unknown part.
     present = [base for base in bases if scratch.find_commit(base.commit)]
     fetch_commands = [_fetch_command(scratch, base) for base in bases if base not in present]
     if not present:
@@ -87,12 +91,13 @@ def attempt(scratch: Git, bases: Sequence[Base], start: str) -> Attempts:
     paths = {path for base in bases for path in base.paths}
     plans = []
     for base in sorted(present, key=lambda base: _distance(scratch, base.commit, start, paths)):
-        plans.append(_carry(scratch, base, start))
+        plans.append(_carry(scratch, base, start, through))
         if not plans[-1].conflict:
             return Attempts(plans, fetch_commands)
     furthest = min(plans, key=lambda plan: len(plan.conflict.remaining) if plan.conflict else 0)
-    if lenders := [plan.base for plan in plans if plan is not furthest]:
-        mixed = _carry(scratch, furthest.base, start, lenders)
+    whole = next(base for base in present if base.name == furthest.base.name)
+    if lenders := [base for base in present if base is not whole]:
+        mixed = _carry(scratch, whole, start, through, lenders)
         if not mixed.conflict:
             plans.append(mixed)
     return Attempts(plans, fetch_commands)
@@ -104,10 +109,7 @@ def _fetch_command(git: Git, base: Base) -> str:
 
 
 def _require_related(git: Git, bases: Sequence[Base], start: str) -> None:
-    changes = (
-        change for base in bases for patch in base.patches.values() for change in patch.changes
-    )
-    edited = {change.path for change in changes if isinstance(change, Edit) and change.before}
+    edited = {path for base in bases for path in base.edited_paths}
     if edited and edited.isdisjoint(git.files(start)):
         raise CommandError(
             f"{git.root} is not a checkout of pytorch/xla: it has none of the files that the "
@@ -130,10 +132,40 @@ def _distance(git: Git, base: str, start: str, paths: set[str]) -> tuple[int, in
     return sum(int(count) for count in counts if count != "-"), len(differing)
 
 
-def _carry(scratch: Git, base: Base, start: str, lenders: Sequence[Base] = ()) -> Plan:
-    commits = restore(scratch, base)
+def holds(git: Git, commit: str, start: str, tip: str) -> bool:
+    """Whether the files of `commit` have all the changes from `start` to `tip`, by any history."""
+
+    def differing(other: str) -> set[str]:
+        return set(git.records("diff-tree", "-r", "-z", "--name-only", other, tip))
+
+    changed = differing(start)
+    if changed.isdisjoint(differing(commit)):
+        return True
+    # Files that were changed further, or that lie on another commit, take a merge to tell.
+    if commit == start or not can_merge():
+        return False
+    tree = git.tree(commit)
+    author = git.using(**NO_AUTHOR)
+    ours, theirs = (
+        author("commit-tree", each, "-p", start, "-m", "side") for each in (tree, git.tree(tip))
+    )
+    return _merge_commits(git, ours, theirs)[0] == tree
+
+
+def _carry(
+    scratch: Git, whole: Base, start: str, through: str | None, lenders: Sequence[Base] = ()
+) -> Plan:
+    base = whole.through(through)
     if start == base.commit:
-        return Plan(base, start, commits[-1])
+        return Plan(base, start, restore(scratch, base)[-1])
+    commits = restore(scratch, whole)
+    # Later patches rewrite earlier ones, so patch by patch a squashed series would conflict.
+    counts = range(len(commits), 0, -1)
+    held = next((n for n in counts if holds(scratch, start, base.commit, commits[n - 1])), 0)
+    commits, patches = commits[: len(base.patches)], list(base.patches.values())
+    skipped = [patch.subject for patch in patches[:held]]
+    if held >= len(commits):
+        return Plan(base, start, start, skipped, held=held)
     require_version(MERGE_VERSION, "applying the series to a commit that is not one of its bases")
     spares = [
         (lender, patch, commit)
@@ -141,9 +173,8 @@ def _carry(scratch: Git, base: Base, start: str, lenders: Sequence[Base] = ()) -
         for patch, commit in zip(lender.patches.values(), restore(scratch, lender), strict=True)
     ]
     tip, tree = start, scratch.tree(start)
-    skipped: list[str] = []
     borrowed: list[tuple[str, str]] = []
-    for index, patch in enumerate(base.patches.values()):
+    for index, patch in enumerate(patches[held:], held):
         merged, conflicts = _merge(scratch, patch, tree, commits[index])
         for lender, spare, commit in spares:
             if merged is None and spare.subject == patch.subject:
@@ -153,20 +184,23 @@ def _carry(scratch: Git, base: Base, start: str, lenders: Sequence[Base] = ()) -
                     borrowed.append((patch.subject, lender.name))
         if merged is None:
             conflict = Conflict(patch.subject, conflicts, commits[index:])
-            return Plan(base, start, tip, skipped, conflict)
+            return Plan(base, start, tip, skipped, conflict, held=held)
         if merged == tree:
             skipped.append(patch.subject)
         else:
             tip, tree = commit_patch(scratch, patch, merged, tip), merged
-    return Plan(base, start, tip, skipped, borrowed=borrowed)
+    return Plan(base, start, tip, skipped, borrowed=borrowed, held=held)
 
 
 def _merge(git: Git, patch: Patch, tree: str, commit: str) -> tuple[str | None, list[str]]:
     """What cherry-picking `commit` onto `tree` gives: a tree, or the paths that conflict."""
     # merge-tree finds the merge base itself, so hang our tree from the one that it should find.
-    ours = commit_patch(git, patch, tree, f"{commit}^")
+    return _merge_commits(git, commit_patch(git, patch, tree, f"{commit}^"), commit)
+
+
+def _merge_commits(git: Git, ours: str, theirs: str) -> tuple[str | None, list[str]]:
     result = git.attempt(
-        "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, commit
+        "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs
     )
     if result.returncode not in (0, 1) or not result.stdout:
         raise git.failure("merge-tree", result)

@@ -24,12 +24,14 @@ _OPERATIONS = {
 def open_checkout(folder: Path) -> Git:
     require_version(MINIMUM_VERSION, "`rngcert patches`")
     if not folder.is_dir():
-        raise CommandError(f"{folder} is not a folder. Name a git clone of pytorch/xla.")
+        raise CommandError(
+            f"{folder} is not a folder. Name a git clone of pytorch/xla, or its unpacked source."
+        )
     git = Git(folder.resolve())
     top = git.attempt("rev-parse", "--show-toplevel")
     if top.returncode:
         raise CommandError(
-            f"{folder} is not a git work tree. Name a git clone of pytorch/xla. git said:"
+            f"{folder} is not a git work tree, nor pytorch/xla's unpacked source. git said:"
             + indented(*decode(top.stderr).splitlines())
         )
     root = Path(decode(top.stdout).removesuffix("\n"))
@@ -37,6 +39,10 @@ def open_checkout(folder: Path) -> Git:
         raise CommandError(f"{folder} is inside the checkout {root}. Name a checkout's top folder.")
     if git.find_commit("HEAD") is None:
         raise CommandError(f"{folder} has no commit checked out. Check out a ref of pytorch/xla.")
+    return with_identity(git)
+
+
+def with_identity(git: Git) -> Git:
     if git.ask("var", "GIT_COMMITTER_IDENT") is None:
         return git.using(GIT_COMMITTER_NAME="rngcert", GIT_COMMITTER_EMAIL="rngcert@localhost")
     return git

@@ -8,6 +8,7 @@ from rngcert.errors import CommandError
 from rngcert.patches import checkout
 from rngcert.patches.extract import extract
 from rngcert.patches.git import Git
+from rngcert.patches.patchfile import subject_of
 from rngcert.patches.series import Base, base_names, check_name, load
 from rngcert.patches.text import indented
 
@@ -21,9 +22,17 @@ class Export:
 
 
 def prepare(
-    git: Git, series: Path, ref: str | None, name: str | None, overrides: Collection[str]
+    git: Git,
+    series: Path,
+    ref: str | None,
+    name: str | None,
+    overrides: Collection[str],
+    ends: Mapping[str, str],
 ) -> Export:
-    """`overrides` are the plain files of which this base is to have a copy of its own."""
+    """`overrides` are the plain files of which this base is to have a copy of its own.
+
+    `ends` gives the last commit of each part that is new or that ends elsewhere than before.
+    """
     checkout.require_settled(git)
     stored = [load(series, each) for each in base_names(series)]
     start = git.commit(ref) if ref else _find_start(git, stored)
@@ -40,7 +49,8 @@ def prepare(
     if unknown := sorted(set(overrides).difference(plain)):
         raise CommandError(f"--override takes a file that the series adds:{indented(*unknown)}")
 
-    base = Base(series, name, start, patches)
+    models = [old] if old else stored
+    base = Base(series, name, start, patches, _find_parts(git, start, models, ends))
     files: dict[Path, bytes | None] = {}
     if old:
         files |= dict.fromkeys(_owned(old, [each for each in stored if each is not old], plain))
@@ -63,6 +73,37 @@ def _owned(old: Base, others: Sequence[Base], kept: Collection[str]) -> list[Pat
     dropped = old.plain_paths.difference(kept)
     unused = dropped.difference(*(other.plain_paths for other in others))
     return [*old.list_and_patches(), *map(old.own_copy, dropped), *map(old.shared_copy, unused)]
+
+
+def _find_parts(
+    git: Git, start: str, models: Sequence[Base], ends: Mapping[str, str]
+) -> dict[str, int]:
+    """A part ends at the subject that ends it in `models`, and the last of them at HEAD."""
+    commits = git.log(f"{start}..HEAD")
+    ids = [commit.id for commit in commits]
+    subjects = [subject_of(commit.message) for commit in commits]
+    model = max(models, key=lambda base: len(base.parts), default=None)
+    found: dict[str, int | None] = {}
+    for part, names in model.by_part().items() if model else ():
+        assert model
+        last = model.patches[names[-1]].subject
+        found[part] = subjects.index(last) + 1 if last in subjects else None
+    for part, ref in ends.items():
+        check_name(part, "part")
+        if git.commit(ref) not in ids:
+            raise CommandError(f"--part {part}={ref} names none of the commits to be exported.")
+        found[part] = ids.index(git.commit(ref)) + 1
+    if lost := [part for part, end in found.items() if end is None]:
+        raise CommandError(
+            f"no commit has the subject that ends part {lost[0]}. Apply all parts before you "
+            f"export, or name its last commit with --part {lost[0]}=REF."
+        )
+    parts = dict(sorted(((part, end or 0) for part, end in found.items()), key=lambda p: p[1]))
+    if len(set(parts.values())) < len(parts):
+        raise CommandError("two parts would end at one commit. Name each end with --part NAME=REF.")
+    if parts:
+        parts[list(parts)[-1]] = len(commits)
+    return parts
 
 
 def _find_start(git: Git, stored: Sequence[Base]) -> str:

@@ -18,6 +18,8 @@ from rngcert.patches.text import decode, encode
 
 MINIMUM_VERSION = (2, 30)
 MERGE_VERSION = (2, 38)  # Added `git merge-tree --write-tree`.
+# For commits that never leave a temporary store.
+NO_AUTHOR = {"GIT_AUTHOR_NAME": "rngcert", "GIT_AUTHOR_EMAIL": "rngcert@localhost"}
 
 _SETTINGS = (
     "color.ui=false",
@@ -69,6 +71,10 @@ def _version() -> tuple[int, ...]:
     except OSError as error:
         raise CommandError(f"cannot run git ({error.strerror}). Install it.") from error
     return tuple(int(number) for number in re.findall(r"\d+", output)[:2])
+
+
+def can_merge() -> bool:
+    return _version() >= MERGE_VERSION
 
 
 def require_version(needed: tuple[int, int], purpose: str) -> None:

@@ -33,12 +33,12 @@ def restore(scratch: Git, base: Base) -> list[str]:
                 updates.append(f"0 {files.pop(change.path).id}\t{change.path}\0")
                 continue
             if isinstance(change, PlainFile):
-                entry = Entry(change.mode, _store(scratch, base.plain_content(change.path)))
+                entry = Entry(change.mode, store(scratch, base.plain_content(change.path)))
             else:
                 assert change.after
                 entry = change.after
                 old = decode(olds[change.before.id]) if change.before else ""
-                if _store(scratch, encode(change.applied_to(old))) != entry.id:
+                if store(scratch, encode(change.applied_to(old))) != entry.id:
                     raise _damaged(base, name, f"the lines for {change.path} miss the `to` id")
             files[change.path] = entry
             updates.append(f"{entry.mode} {entry.id}\t{change.path}\0")
@@ -65,7 +65,7 @@ def _misfit(change: Change, files: Mapping[str, Entry]) -> str | None:
     return None
 
 
-def _store(git: Git, content: bytes) -> str:
+def store(git: Git, content: bytes) -> str:
     return git("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
 
 

@@ -2,18 +2,18 @@
 
 import hashlib
 import importlib.util
+import json
 import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
-
-import tomli_w
 
 from rngcert.errors import CommandError
 from rngcert.patches import patchfile
-from rngcert.patches.patchfile import Patch, PlainFile
+from rngcert.patches.patchfile import Edit, Patch, PlainFile
 from rngcert.patches.text import decode, encode, indented
 
 if sys.version_info >= (3, 11):
@@ -23,7 +23,8 @@ else:
 
 LIST_FILE = "series.toml"
 FILES = "files"
-FORMAT = 1
+COVERS = "covers"
+FORMATS = (1, 2)  # The second has parts.
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,29 @@ class Base:
     name: str
     commit: str
     patches: Mapping[str, Patch]  # By file name, in order.
+    parts: Mapping[str, int] = field(default_factory=dict)  # How many patches lead to each's end.
+
+    def length(self, part: str | None) -> int:
+        """The number of patches up to the end of `part`, or of the series."""
+        if part is not None and part not in self.parts:
+            has = f"It has {', '.join(self.parts)}" if self.parts else "It is stored in one piece"
+            raise CommandError(f"base {self.name} has no part named {part}. {has}.")
+        return len(self.patches) if part is None else self.parts[part]
+
+    def through(self, part: str | None) -> "Base":
+        """The series without the parts that follow `part`."""
+        length = self.length(part)
+        parts = {name: end for name, end in self.parts.items() if end <= length}
+        return replace(self, patches=dict(list(self.patches.items())[:length]), parts=parts)
+
+    def by_part(self) -> dict[str, list[str]]:
+        """The file names of each part's patches."""
+        bounds = zip(self.parts, pairwise([0, *self.parts.values()]), strict=True)
+        return {part: list(self.patches)[start:end] for part, (start, end) in bounds}
+
+    def cover_letter(self, part: str) -> str:
+        file = self._inside(self.series / COVERS / f"{part}.md")
+        return decode(_read(file)) if file.exists() else f"# {part}\n"
 
     @property
     def folder(self) -> Path:
@@ -42,6 +66,12 @@ class Base:
     @property
     def paths(self) -> set[str]:
         return {change.path for patch in self.patches.values() for change in patch.changes}
+
+    @property
+    def edited_paths(self) -> set[str]:
+        """The files that must be there for some patch to change or delete them."""
+        changes = (change for patch in self.patches.values() for change in patch.changes)
+        return {change.path for change in changes if isinstance(change, Edit) and change.before}
 
     @property
     def plain_paths(self) -> set[str]:
@@ -64,9 +94,8 @@ class Base:
 
     def list_and_patches(self) -> dict[Path, bytes]:
         """What is stored for this base, apart from plain files."""
-        listing = {"format": FORMAT, "commit": self.commit, "patches": list(self.patches)}
         texts = {name: patchfile.render(patch) for name, patch in self.patches.items()}
-        texts[LIST_FILE] = tomli_w.dumps(listing)
+        texts[LIST_FILE] = self._listing()
         return {self._inside(self.folder / name): encode(text) for name, text in texts.items()}
 
     def digest(self) -> str:
@@ -75,18 +104,32 @@ class Base:
         parts += [self.plain_content(path) for path in sorted(self.plain_paths)]
         return hashlib.sha256(b"".join(b"%d\n%b" % (len(part), part) for part in parts)).hexdigest()
 
+    def _listing(self) -> str:
+        # Not a TOML library's work, so that patching needs nothing but git.
+        def names(files: Sequence[str]) -> str:
+            return "patches = [\n" + "".join(f"    {json.dumps(each)},\n" for each in files) + "]\n"
+
+        head = f'format = {FORMATS[bool(self.parts)]}\ncommit = "{self.commit}"\n'
+        parts = (
+            f'\n[[parts]]\nname = "{p}"\n{names(files)}' for p, files in self.by_part().items()
+        )
+        return head + ("".join(parts) or names(list(self.patches)))
+
     def _inside(self, file: Path) -> Path:
         if not Path(os.path.realpath(file)).is_relative_to(os.path.realpath(self.series)):
             raise CommandError(f"{file} leads out of the series through a symbolic link.")
         return file
 
 
-def series_digest(series_dir: str | os.PathLike[str], base_name: str) -> str:
+def series_digest(
+    series_dir: str | os.PathLike[str], base_name: str, through: str | None = None
+) -> str:
     """SHA-256, in hex, of all that decides the trees and the messages that a base's series gives.
 
-    Authors, dates, the names of patch files and the other bases do not count.
+    Authors, dates, the names of patch files and the other bases do not count, and nor do the parts
+    after `through`.
     """
-    return select(Path(series_dir), base_name)[0].digest()
+    return select(Path(series_dir), base_name)[0].through(through).digest()
 
 
 def installed_series() -> Path:
@@ -98,11 +141,11 @@ def installed_series() -> Path:
     raise CommandError("no series is installed. Reinstall rngcert, or pass --series DIR.")
 
 
-def check_name(name: str) -> None:
-    if name == FILES or not re.fullmatch(r"\w+([-.]\w+)*", name, re.ASCII):
+def check_name(name: str, what: str = "base") -> None:
+    if name in (FILES, COVERS) or not re.fullmatch(r"\w+([-.]\w+)*", name, re.ASCII):
         raise CommandError(
-            f"{name!r} cannot name a base. Use letters, digits, `.`, `-` and `_`, "
-            f"and not `{FILES}`."
+            f"{name!r} cannot name a {what}. Use letters, digits, `.`, `-` and `_`, "
+            f"and not `{FILES}` or `{COVERS}`."
         )
 
 
@@ -122,7 +165,7 @@ def select(series: Path, name: str | None = None) -> Sequence[Base]:
 
 def load(series: Path, name: str) -> Base:
     folder = series / name
-    commit, listed = _read_list(folder / LIST_FILE)
+    commit, listed, parts = _read_list(folder / LIST_FILE)
     present = {file.name for file in folder.glob(f"*{patchfile.SUFFIX}")}
     problems = [f"{each} is listed but absent" for each in listed if each not in present]
     problems += [f"{each} is not listed" for each in sorted(present.difference(listed))]
@@ -132,22 +175,41 @@ def load(series: Path, name: str) -> Base:
     patches = {
         each: patchfile.parse(decode(_read(folder / each)), str(folder / each)) for each in listed
     }
-    return Base(series, name, commit, patches)
+    return Base(series, name, commit, patches, parts)
 
 
-def _read_list(file: Path) -> tuple[str, list[str]]:
+def _read_list(file: Path) -> tuple[str, list[str], dict[str, int]]:
     try:
         listing = tomllib.loads(decode(_read(file)))
     except tomllib.TOMLDecodeError as error:
         raise CommandError(f"{file} is not TOML: {error}.") from error
-    version, commit, listed = (listing.get(key) for key in ("format", "commit", "patches"))
-    if version != FORMAT:
-        raise CommandError(f"{file} has format {version}, and this rngcert reads {FORMAT}.")
+    version, commit = listing.get("format"), listing.get("commit")
+    if version not in FORMATS:
+        raise CommandError(f"{file} has format {version}, and this rngcert reads 1 and 2.")
     if not (isinstance(commit, str) and re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", commit)):
         raise CommandError(f"{file}: `commit` must be a full commit id.")
+    if version == 1:
+        return commit, _patch_names(file, listing), {}
+    tables = listing.get("parts")
+    if not (isinstance(tables, list) and tables and all(isinstance(t, dict) for t in tables)):
+        raise CommandError(f"{file}: there must be one or more `[[parts]]`.")
+    listed: list[str] = []
+    parts: dict[str, int] = {}
+    for table in tables:
+        name = table.get("name")
+        if not isinstance(name, str) or name in parts:
+            raise CommandError(f"{file}: each part must have a `name` of its own.")
+        check_name(name, f"part in {file}")
+        listed += _patch_names(file, table)
+        parts[name] = len(listed)
+    return commit, listed, parts
+
+
+def _patch_names(file: Path, table: Mapping[str, object]) -> list[str]:
+    listed = table.get("patches")
     if not (isinstance(listed, list) and listed and all(isinstance(each, str) for each in listed)):
         raise CommandError(f"{file}: `patches` must list one or more file names.")
-    return commit, listed
+    return listed
 
 
 def _read(file: Path) -> bytes:

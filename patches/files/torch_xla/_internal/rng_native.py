@@ -1,4 +1,4 @@
-"""The bindings in torch_xla/csrc/rng/python_bindings.cpp."""
+"""The bindings in torch_xla/csrc/rng/python/bindings.cpp."""
 
 from typing import Any
 

@@ -1,6 +1,6 @@
 """Draws in code that is traced once and run many times.
 
-See Note [Capturing draws] in torch_xla/csrc/rng/capture.h.
+See Note [Capturing draws] in torch_xla/csrc/rng/state/capture.h.
 """
 
 import functools

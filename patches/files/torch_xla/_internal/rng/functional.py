@@ -3,7 +3,6 @@
 from typing import Any, Callable, Dict, Optional, Sequence, Tuple
 
 import torch
-from torch._C import DispatchKey
 from torch._prims import rng_prims
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental import proxy_tensor
@@ -32,8 +31,8 @@ def xla_device(args: Sequence[Any],
   return None
 
 
-def _run_and_save(device: torch.device, op: Function, /, *args: Any,
-                  **kwargs: Any) -> Tuple[torch.Tensor, Any]:
+def run_and_save(device: torch.device, op: Function, /, *args: Any,
+                 **kwargs: Any) -> Tuple[torch.Tensor, Any]:
   generator = _default_generator(device)
   if rng_native.capture_id() and torch._guards.active_fake_mode() is None:
     # Each run of the graph has another state, so the graph has to return it.
@@ -43,8 +42,8 @@ def _run_and_save(device: torch.device, op: Function, /, *args: Any,
   return state, op(*args, **kwargs)
 
 
-def _run_with(device: torch.device, state: torch.Tensor, op: Function, /, *args:
-              Any, **kwargs: Any) -> Any:
+def run_with(device: torch.device, state: torch.Tensor, op: Function, /, *args:
+             Any, **kwargs: Any) -> Any:
   generator = _default_generator(device)
   if state.device.type == 'xla' and state.dtype == torch.int32:
     with Capture([(generator, state)]):
@@ -57,27 +56,27 @@ def _run_with(device: torch.device, state: torch.Tensor, op: Function, /, *args:
     generator.set_state(current)
 
 
-def _fake_save(mode: FakeTensorMode, device: torch.device, /, *args: Any,
-               **kwargs: Any) -> Any:
+def fake_save(mode: FakeTensorMode, device: torch.device, /, *args: Any,
+              **kwargs: Any) -> Any:
   with mode:
-    return _run_and_save(device, *args, **kwargs)
+    return run_and_save(device, *args, **kwargs)
 
 
-def _proxy_save(mode: proxy_tensor.ProxyTorchDispatchMode, device: torch.device,
-                /, *args: Any, **kwargs: Any) -> Any:
+def proxy_save(mode: proxy_tensor.ProxyTorchDispatchMode, device: torch.device,
+               /, *args: Any, **kwargs: Any) -> Any:
   tracer: Any = mode.tracer
   proxies = pytree.tree_map(tracer.unwrap_proxy, (args, kwargs))
   proxy = tracer.create_proxy('call_function', rng_prims.run_and_save_rng_state,
                               *proxies)
   return proxy_tensor.track_tensor_tree(
-      _run_and_save(device, *args, **kwargs),
+      run_and_save(device, *args, **kwargs),
       proxy,
       constant=None,
       tracer=tracer)
 
 
-def _select(for_xla: Function, otherwise: Function, before: int,
-            after: int) -> Function:
+def select(for_xla: Function, otherwise: Function, before: int,
+           after: int) -> Function:
   """A kernel that inserts the device after `before` arguments, if it is XLA's.
 
   The wrapped operator's own arguments come `after` arguments later.
@@ -92,12 +91,12 @@ def _select(for_xla: Function, otherwise: Function, before: int,
   return kernel
 
 
-def _philox_rand(shape: Sequence[int],
-                 seed: torch.Tensor,
-                 offset: torch.Tensor,
-                 stride: Optional[Sequence[int]],
-                 device: Optional[torch.device] = None,
-                 dtype: Optional[torch.dtype] = None) -> Any:
+def philox_rand(shape: Sequence[int],
+                seed: torch.Tensor,
+                offset: torch.Tensor,
+                stride: Optional[Sequence[int]],
+                device: Optional[torch.device] = None,
+                dtype: Optional[torch.dtype] = None) -> Any:
   if device is None or device.type != 'xla':
     return torch.ops.rngprims.philox_rand.impl_aten(shape, seed, offset, stride,
                                                     device, dtype)
@@ -112,25 +111,3 @@ def _philox_rand(shape: Sequence[int],
     values = torch.rand(shape, generator=generator, device=device, dtype=dtype)
     increment = capture.place_of(generator).offset
   return values, torch.tensor(increment, device=offset.device)
-
-
-def register() -> None:
-  """Adds XLA to operators whose kernels know a fixed list of devices."""
-  save, run_with = STATE_OPERATORS
-  for op, kernel, after in ((save, _run_and_save, 1), (run_with, _run_with, 2)):
-    selecting = _select(kernel, op.py_kernels[DispatchKey.BackendSelect], 0,
-                        after)
-    op.py_kernels[DispatchKey.BackendSelect] = selecting
-    op.py_kernels[DispatchKey.XLA] = selecting
-    # XLA tensors are functional wrappers, which `op` itself will deal with.
-    op.py_kernels[DispatchKey.Functionalize] = _select(
-        kernel, op.py_kernels.get(DispatchKey.Functionalize, selecting), 0,
-        after)
-    op._dispatch_cache.clear()
-  for mode, in_mode in ((FakeTensorMode, _fake_save),
-                        (proxy_tensor.ProxyTorchDispatchMode, _proxy_save)):
-    save.python_key_table[mode] = _select(in_mode, save.python_key_table[mode],
-                                          1, 1)
-  # The seed and the offset, which decide the dispatch, may be on the CPU.
-  torch.library.register_kernel('rngprims::philox_rand', ('cpu', 'xla'),
-                                _philox_rand)

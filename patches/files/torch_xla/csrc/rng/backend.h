@@ -2,21 +2,43 @@
 #define XLA_TORCH_XLA_CSRC_RNG_BACKEND_H_
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 // PyTorch.
+#include <ATen/core/Generator.h>
 #include <ATen/core/Tensor.h>
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/Device.h>
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/draw.h"
+#include "torch_xla/csrc/rng/layout/draw.h"
+#include "torch_xla/csrc/rng/state/stream.h"
 
 namespace torch_xla::rng {
 
-// All that this folder needs from the lazy tensor machinery.
+// All that this folder needs from outside of it. See README.md.
+
+// A generator for `stream`. As on CUDA, it can draw on any device of its type,
+// and `index` may be -1.
+at::Generator MakeGenerator(c10::DeviceIndex index,
+                            std::shared_ptr<Stream> stream);
+
+// Throws unless `generator` is one of those.
+std::shared_ptr<Stream> GetStream(const at::Generator& generator);
 
 bool IsRuntimeStarted();
+
+// The kernel that `op` now has for `key`. It outlives its own replacement.
+using BoxedKernel = std::function<void(
+    const c10::OperatorHandle&, c10::DispatchKeySet, torch::jit::Stack*)>;
+BoxedKernel GetKernel(const c10::OperatorHandle& op, c10::DispatchKey key);
+
+// Environment variables. One that is not set is empty, or false.
+std::string GetSetting(const char* name);
+bool GetFlag(const char* name);
 
 // What PJRT calls the hardware, such as "cpu" or "TPU v4".
 std::string GetDeviceKind();

@@ -1,0 +1,42 @@
+from rng_test_case import RngTestCase, main, seeded
+
+import torch
+
+import torch_xla
+import torch_xla.debug.metrics as met
+
+
+class ElementwiseTest(RngTestCase):
+
+  def test_operators_stay_on_the_device(self):
+    x = torch.full((64,), -0.5).to('xla')
+    met.clear_all()
+    for draw in (
+        lambda g: x.clone().cauchy_(generator=g),
+        lambda g: x.clone().geometric_(0.1, generator=g),
+        lambda g: x.clone().log_normal_(generator=g),
+        lambda g: torch._fused_dropout(x, 0.5, g)[0],
+        lambda g: torch.rrelu(x, training=True, generator=g),
+    ):
+      self.assert_follows(draw)
+    self.assertEqual(met.executed_fallback_ops(), [])
+
+  def test_draws_share_one_parameter(self):
+    generator, x = seeded(1), torch.zeros(8).to('xla')
+    for _ in range(20):
+      x = x + torch.rand(8, device='xla', generator=generator)
+    ids, _ = torch_xla._XLAC._get_tensors_xla_device_data_node([x])
+    self.assertEqual(len(ids), 2)
+    self.assertEqual(generator.get_offset(), 80)
+
+  def test_refused_call_does_not_advance(self):
+    generator, x = seeded(1), torch.ones(8).to('xla')
+    with self.assertRaisesRegex(RuntimeError, 'std >= 0'):
+      x.normal_(0, -1, generator=generator)
+    with self.assertRaisesRegex(RuntimeError, 'floating point dtype'):
+      torch.normal(x, x, generator=generator, out=x.long())
+    self.assertEqual(generator.get_offset(), 0)
+
+
+if __name__ == '__main__':
+  main()

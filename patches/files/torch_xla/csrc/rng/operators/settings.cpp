@@ -1,0 +1,115 @@
+#include "torch_xla/csrc/rng/operators/settings.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <string>
+
+// PyTorch.
+#include <c10/util/Exception.h>
+
+// PyTorch/XLA.
+#include "torch_xla/csrc/rng/backend.h"
+#include "torch_xla/csrc/rng/layout/layout.h"
+
+namespace torch_xla::rng {
+namespace {
+
+std::string GetSettingOr(const char* name, const std::string& otherwise) {
+  const std::string text = GetSetting(name);
+  return text.empty() ? otherwise : text;
+}
+
+BitGeneratorKind ReadBitGenerator() {
+  const std::string name = GetSettingOr("XLA_RNG_BIT_GENERATOR", "philox");
+  if (name == "default") {
+    return BitGeneratorKind::kDefault;
+  }
+  if (name == "three_fry") {
+    return BitGeneratorKind::kThreeFry;
+  }
+  TORCH_CHECK_VALUE(name == "philox",
+                    "XLA_RNG_BIT_GENERATOR must be philox, default or "
+                    "three_fry, but is '",
+                    name, "'");
+  return BitGeneratorKind::kPhilox;
+}
+
+Products ReadProducts(const std::string& kind) {
+  const std::string name =
+      GetSettingOr("XLA_RNG_LOWERING", kind == "cpu" ? "cpu" : "accelerator");
+  if (name == "cpu") {
+    return Products::kU64;
+  }
+  TORCH_CHECK_VALUE(name == "accelerator",
+                    "XLA_RNG_LOWERING must be cpu or accelerator, but is '",
+                    name, "'");
+  return kind == "TPU v2" || kind == "TPU v3" || kind == "TPU v4"
+             ? Products::kFloat
+             : Products::kU32;
+}
+
+bool IsKnownKind(const std::string& kind) {
+  // PJRT calls a v5e "v5 lite", a v5p "v5" and a v6e "v6 lite".
+  return kind == "cpu" || kind == "TPU v4" || kind == "TPU v5 lite" ||
+         kind == "TPU v5" || kind == "TPU v6 lite";
+}
+
+struct Settings {
+  Target target;
+  bool known_device;
+};
+
+Settings GetSettings() {
+  // Not a function-local static's initializer: GetDeviceKind() may wait for the
+  // GIL, whose holder may be about to draw.
+  static std::atomic<const Settings*> settings = nullptr;
+  if (settings == nullptr) {
+    const std::string real = GetDeviceKind();
+    const std::string kind = GetSettingOr("XLA_RNG_DEVICE_KIND", real);
+    settings = new Settings{{ReadBitGenerator(), ReadProducts(kind)},
+                            IsKnownKind(real) && IsKnownKind(kind)};
+  }
+  return *settings;
+}
+
+bool IsValidThreadCount(int64_t threads) {
+  return threads > 0 && threads >> 31 == 0 && threads % kBlockThreads == 0;
+}
+
+std::atomic<int64_t>& ResidentThreads() {
+  constexpr int64_t kH100 = 132 * 2048;
+  static std::atomic<int64_t> threads = [] {
+    const std::string text =
+        GetSettingOr("XLA_RNG_RESIDENT_THREADS", std::to_string(kH100));
+    char* end = nullptr;
+    const int64_t value = std::strtoll(text.c_str(), &end, 10);
+    TORCH_CHECK_VALUE(*end == '\0' && IsValidThreadCount(value),
+                      "XLA_RNG_RESIDENT_THREADS must be a positive multiple of "
+                      "256 below 2^31, but is '",
+                      text, "'");
+    return value;
+  }();
+  return threads;
+}
+
+}  // namespace
+
+Target GetTarget() {
+  Target target = GetSettings().target;
+  target.spmd = target.accelerator() && IsSpmd();
+  return target;
+}
+
+bool IsKnownDevice() { return GetSettings().known_device; }
+
+int64_t GetResidentThreads() { return ResidentThreads(); }
+
+void SetResidentThreads(int64_t threads) {
+  TORCH_CHECK_VALUE(IsValidThreadCount(threads),
+                    "The number of resident threads must be a positive "
+                    "multiple of 256 below 2^31, but got ",
+                    threads);
+  ResidentThreads() = threads;
+}
+
+}  // namespace torch_xla::rng

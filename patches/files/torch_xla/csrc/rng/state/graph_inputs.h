@@ -1,0 +1,75 @@
+#ifndef XLA_TORCH_XLA_CSRC_RNG_GRAPH_INPUTS_H_
+#define XLA_TORCH_XLA_CSRC_RNG_GRAPH_INPUTS_H_
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+// PyTorch.
+#include <ATen/core/Tensor.h>
+#include <c10/core/Device.h>
+
+// PyTorch/XLA.
+#include "torch_xla/csrc/rng/layout/draw.h"
+#include "torch_xla/csrc/rng/layout/runs.h"
+#include "torch_xla/csrc/rng/state/stream.h"
+
+namespace torch_xla::rng {
+
+// Note [RNG state as graph data]
+// ~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~
+// The state lives on the host, and a draw reserves its range of the stream when
+// it is traced. If the graph held that range as a constant, each step would
+// compile anew; if each draw had a parameter, a large graph would have more
+// than a TPU allows. So the first draw from a stream in a graph makes an
+// Anchor, a copy of the state that becomes one parameter, and every draw holds
+// only its distance from the anchor. Those distances are the same in each step.
+//
+// A draw takes a new anchor unless it starts where the graph's last draw from
+// that stream ended. Any anchor at or before a draw gives the same values: the
+// choice only decides whether two graphs are the same. Anchors belong to the
+// graph and go with it, so an idle generator holds nothing on the device.
+//
+// A distribution's numbers, such as a mean, are in the same bind. The first few
+// sets of them in a graph are parameters. Further sets are constants, unless an
+// earlier graph had other numbers in that place.
+struct Anchor {
+  explicit Anchor(State state) : state(state) {}
+
+  const State state;
+  // Guards what follows, and tracing with `tensor`.
+  std::mutex mutex;
+  // The state on the device, as 4 int32 words. Uploaded on first use.
+  at::Tensor tensor;
+  Runs runs;
+};
+
+// Where a draw starts: `distance` words after the anchor.
+struct Position {
+  std::shared_ptr<Anchor> anchor;
+  uint64_t distance = 0;
+};
+
+// The position, in the graph that is being traced on `device`, of a range that
+// has been reserved from `stream`.
+Position Locate(const Stream& stream, State start, uint64_t increment,
+                c10::Device device);
+
+// The parameter of that graph that holds the `numbers` of `draw`. Undefined if
+// they are to be a constant.
+at::Tensor GetNumbersParameter(const Draw& draw,
+                               const std::vector<uint64_t>& numbers,
+                               c10::Device device);
+
+// Drops the tensors of that graph. Call it without the GIL, when a step ends.
+void ReleaseGraphInputs(c10::Device device);
+
+// Every device keeps int32 as it is, which is not so for wider or
+// floating-point types.
+at::Tensor UploadWords(const void* data, at::IntArrayRef sizes,
+                       c10::Device device);
+
+}  // namespace torch_xla::rng
+
+#endif  // XLA_TORCH_XLA_CSRC_RNG_GRAPH_INPUTS_H_
