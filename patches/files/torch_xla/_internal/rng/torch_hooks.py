@@ -49,7 +49,7 @@ def _generator_constructor() -> Patch:
 
 
 def _generator_on_meta(name: str, *args: Any) -> Patch:
-  """Functionalization tries it on meta tensors, where it refuses a generator."""
+  """Functionalization tries it on meta tensors, where it takes no generator."""
   op = getattr(torch.ops.aten, name).default
   names = [argument.name for argument in op._schema.arguments]
 
