@@ -6,12 +6,14 @@ import runpy
 import sys
 from pathlib import Path
 
+import xla_philox_hook
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m xla_philox",
-        description="Run a script or module, and the Python processes that it starts, with "
-        "xla_philox imported.",
+        description="Run a script or module. In it, and in the Python processes that it starts, "
+        "xla_philox is imported as soon as torch_xla is.",
     )
     parser.add_argument("-m", dest="module", action="store_true", help="TARGET is a module")
     parser.add_argument("target", metavar="TARGET")
@@ -23,8 +25,14 @@ def main() -> None:
     # Workers of torch_xla.launch or torchrun import the script again, but not this module.
     startup = str(Path(__file__).with_name("startup"))
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [startup, os.getenv("PYTHONPATH")]))
+    # For the children that are given another PYTHONPATH, or ignore it.
+    os.environ[xla_philox_hook.VARIABLE] = "1"
 
     sys.argv = [args.target, *args.args]
+    # Python imported the package to find this file. The next import has to switch it on.
+    if "xla_philox.wheel" not in sys.modules:
+        del sys.modules["xla_philox"], sys.modules["xla_philox.versions"]
+    xla_philox_hook.from_launcher()
     if args.module:
         runpy.run_module(args.target, run_name="__main__", alter_sys=True)
     else:

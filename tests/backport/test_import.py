@@ -1,4 +1,4 @@
-"""What `import xla_philox` and `python -m xla_philox` do, each in a process of its own."""
+"""What `import xla_philox` does, each time in a process of its own."""
 
 import pytest
 
@@ -61,36 +61,14 @@ def test_it_steps_aside_on_a_patched_build(python):
 
 def test_other_versions_are_refused_before_anything_changes(python):
     python("""
-        import pytest, torch, torch_xla
-        for module, version in ((torch_xla, "2.8.1"), (torch, "2.10.0+cpu")):
-            with pytest.MonkeyPatch.context() as patch:
-                patch.setattr(module, "__version__", version)
-                found = version.split("+")[0]
-                with pytest.raises(ImportError, match=f"2.9.x with torch_xla 2.9.0.*{found}"):
-                    import xla_philox
-        assert not hasattr(torch, "xla")
+        import sys, pytest, torch, torch_xla
+        for torch_version, xla_version, message in (
+            ("2.9.0", "2.8.1", "2.9.x with torch_xla 2.9.0.*torch 2.9.0 with torch_xla 2.8.1"),
+            ("2.10.0+cpu", "2.9.0", "2.9.x with torch_xla 2.9.0.*found torch 2.10.0 with"),
+            ("2.8.0", "2.8.1", "built for torch 2.9, but found torch 2.8.0"),
+        ):
+            torch.__version__, torch_xla.__version__ = torch_version, xla_version
+            with pytest.raises(ImportError, match=message):
+                import xla_philox
+        assert not hasattr(torch, "xla") and "xla_philox.rng_native" not in sys.modules
     """)
-
-
-def test_a_script_and_its_workers_run_under_it_unedited(python):
-    script = """
-        import sys, torch, torch_xla
-
-        def worker(rank):
-            generator = torch.Generator("xla").manual_seed(0)
-            print(f"{torch.rand(1, device='xla', generator=generator).item():.4f}")
-
-        if __name__ == "__main__":
-            torch_xla.launch(worker)
-            print(sys.argv)
-            sys.exit(3)
-    """
-    result = python(script, "-m", "xla_philox", "script.py", "-m", "--flag", check=False)
-    assert result.stdout == f"{FIRST_NUMBER}\n['script.py', '-m', '--flag']\n", result.stderr
-    assert result.returncode == 3
-
-
-def test_a_missing_script_is_named(python):
-    result = python(None, "-m", "xla_philox", "absent.py", check=False)
-    assert result.returncode == 2
-    assert "there is no file absent.py" in result.stderr

@@ -1,4 +1,4 @@
-"""Imports xla_philox in the child processes of `python -m xla_philox`."""
+"""Arms the import hook in the child processes of `python -m xla_philox`."""
 
 import importlib
 import importlib.machinery
@@ -12,5 +12,5 @@ _hidden = importlib.machinery.PathFinder.find_spec(__name__, _others)
 if _hidden is not None and _hidden.loader is not None:
     _hidden.loader.exec_module(importlib.util.module_from_spec(_hidden))
 
-if importlib.util.find_spec("xla_philox") is not None:
-    importlib.import_module("xla_philox")
+if importlib.util.find_spec("xla_philox_hook") is not None:
+    importlib.import_module("xla_philox_hook").from_launcher()
