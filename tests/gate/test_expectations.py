@@ -66,9 +66,12 @@ def test_encodings_and_line_ends_read_the_same(encoding, newline):
         ("A driver bug.", "TODO: look", 18, "replace TODO"),
         ('"c",', '"a",', 21, "GEN-01 a is listed twice"),
         ('"b",', '"a",', 13, "GEN-01 a is listed twice"),
+        ('"b",\n]', '"b",\n]\nGEN-01 = ["d"]', 16, 'Key "GEN-01" already exists'),
+        ('[expect.cases]\nGEN-01 = [\n    "c"', 'cases.A = ["x"]\ncases.B = [3', 20, "a list"),
+        ("# About the first entry.", "[other.table]", 6, "unknown key 'other'"),
         ('"c",', "3,", 20, "must be a list"),
-        ('"c",', "[" * 100_000, 21, "limit of 8 levels"),
-        ("device", "a." * 100_000 + "a", 3, "limit of 8 levels"),
+        ('"c",', "[" * 100_000, 21, "more than 100 levels"),
+        ("device", "a." * 100_000 + "a", 3, "more than 100 levels"),
         ("version = 1", "version = " + '"\\' * 200_000 + "n", 2, "not valid TOML"),
     ],
     ids=lambda value: str(value)[:20],
@@ -126,10 +129,41 @@ def test_a_changed_outcome_does_not_inherit_a_reason(write_report, gate):
     assert updated.by_case()[Case("GEN-01", "a")].reason == "TODO: a went wrong"
 
 
-def test_any_case_name_survives_the_round_trip(write_report, gate):
+@pytest.mark.parametrize("reason", ['Two\nlines with """.', '\nA "', "A\r\nB", 'A\\\n"""""'])
+def test_any_case_name_and_reason_survive_the_round_trip(write_report, gate, reason):
     write_report(**{"t['\"\\\n\x1b#é]": "fail"})
-    assert gate(*UPDATE, '--reason=Two\nlines with """.')[0] == 0
+    assert gate(*UPDATE, f"--reason={reason}")[0] == 0
     assert gate("--expect=known.toml")[0] == 0
+    assert expectations.load(KNOWN).entries[0].reason == reason
+
+
+def test_a_comment_is_kept_wherever_it_stands():
+    loaded = load("""
+        version = 1  # 1
+        device = "npu"
+        profile = "core"  # 2
+        # 3
+        [[expect]]  # 4
+        outcome = "fail"
+        # 5
+        reason = "Not # a comment."
+        cases.GEN-01 = [  # 6
+            # "b", 7
+            'nor # this'  # 8
+        ]  # 9
+
+        # 10
+        [[expect]]
+        outcome = "skip"
+        reason = "None."
+        [expect.cases]  # 11
+        GEN-01 = ["c"]
+        # 12""")
+    assert [loaded.comments, *(entry.comments for entry in loaded.entries)] == [
+        ["# 1", "# 2"],
+        ["# 3", "# 4", "# 5", "# 6", '# "b", 7', "# 8", "# 9"],
+        ["# 10", "# 11", "# 12"],
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,83 +1,97 @@
-"""What a TOML parser does not give: limits on nesting, line numbers and comments."""
+"""A TOML file, read by tomlkit: its data, its comments, and the line on which a key stands."""
 
-import re
-import sys
+import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import tomlkit
+from tomlkit.container import Container
+from tomlkit.exceptions import KeyAlreadyPresent, ParseError, TOMLKitError
+from tomlkit.items import AbstractTable, AoT, Array, Comment, Item, Null, Table, Whitespace
 
 from rngcert.errors import CommandError
 from rngcert.reports.escape import for_log
 from rngcert.reports.files import MIB, read_text
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
 SIZE_LIMIT = MIB
-DEPTH_LIMIT = 8
 
-# An unclosed string runs to the end of its line or of the file, so that no text is read twice.
-_STRING_OR_COMMENT = re.compile(
-    r"""
-      \"{3} (?: [^"\\] | \\[\s\S]? | "(?!"") )* (?: "{3,5} | \Z )
-    | '{3} (?: [^'] | '(?!'') )* (?: '{3,5} | \Z )
-    | " (?: [^"\\\n] | \\.? )* "?
-    | ' [^'\n]* '?
-    | \# .*
-    """,
-    re.VERBOSE,
-)
+# The keys and indices that lead from the top of the file to a value.
+Place = tuple[str | int, ...]
 
 
 class TomlSource:
-    """A TOML file. Positions are offsets into `text`."""
-
     def __init__(self, path: Path) -> None:
         self.path = path
         self.text = read_text(path, SIZE_LIMIT)
-        self.comments: list[tuple[int, str]] = []
-        # The text with its strings and comments blanked out.
-        self.structure = _STRING_OR_COMMENT.sub(self._blank, self.text)
-        self._check_depth()
-        self.data = self._parse()
-
-    def error(self, position: int, message: str) -> CommandError:
-        line = self.text.count("\n", 0, position) + 1
-        return CommandError(for_log(f"{self.path}:{line}: {message}"))
-
-    def find(self, word: str, start: int = 0) -> int:
-        """Where `word` next appears as a whole key or a whole string, or else `start`."""
-        literal = re.escape(word)
-        pattern = re.compile(rf"""(["']){literal}\1|(?<![\w-]){literal}(?=[ \t]*[=.\]])""")
-        for match in pattern.finditer(self.text, start):
-            if self.structure[match.start()] == self.text[match.start()]:
-                return match.start()
-        return start
-
-    def _blank(self, match: re.Match[str]) -> str:
-        token = match[0]
-        if token.startswith("#"):
-            self.comments.append((match.start(), token.rstrip()))
-            return " " * len(token)
-        return token[0] + " " * (len(token) - 1)
-
-    def _check_depth(self) -> None:
-        """The parser recurses on brackets, and takes quadratic time on dotted keys."""
-        brackets = dots = 0
-        for match in re.finditer(r"[][{}.,=\n]", self.structure):
-            brackets += (match[0] in "[{") - (match[0] in "]}")
-            dots = dots + 1 if match[0] == "." else 0
-            if brackets + dots > DEPTH_LIMIT:
-                raise self.error(match.start(), f"nested beyond the limit of {DEPTH_LIMIT} levels")
-
-    def _parse(self) -> dict[str, Any]:
         try:
-            return tomllib.loads(self.text)
-        except ValueError as error:
-            where = re.search(r" \(at line (\d+), column \d+\)$", str(error))
+            self.data: dict[str, Any] = tomlkit.parse(self.text).unwrap()
+        except ParseError as error:
             lines = self.text.rstrip().split("\n")
-            line = min(int(where[1]), len(lines)) if where else len(lines)
-            # In ASCII, so that a no-break space or a curly quote shows.
-            message = f"not valid TOML: {error}: {lines[line - 1][:80]!a}"
-            raise CommandError(for_log(f"{self.path}:{line}: {message}")) from error
+            line = min(error.line, len(lines))
+            if isinstance(error.__cause__, KeyAlreadyPresent):  # Noticed only after its value.
+                detail = f"{error.__cause__} Its second use ends just above this line, or on it."
+            else:  # In ASCII, so that a no-break space or a curly quote shows.
+                detail = f"{error}: {lines[line - 1][:80]!a}"
+            raise CommandError(for_log(f"{path}:{line}: not valid TOML: {detail}")) from error
+        except (TOMLKitError, RecursionError) as error:
+            raise CommandError(for_log(f"{path}: not valid TOML: {error}")) from error
+
+    def error(self, place: Place, message: str) -> CommandError:
+        return CommandError(for_log(f"{self.path}:{self._line(place)}: {message}"))
+
+    def comments(self) -> Iterator[tuple[Place, str]]:
+        """Each comment, with the place of what it stands beside or above, or else of the last."""
+        waiting: list[str] = []
+        place: Place = ()
+        for where, item in _walk(tomlkit.parse(self.text), ()):
+            if isinstance(item, Comment):
+                waiting.append(item.trivia.comment)
+                continue
+            place = where
+            if isinstance(item, Array) and "#" in item.as_string():
+                waiting += _comments_within(item)
+            yield from ((place, text.rstrip()) for text in [*waiting, item.trivia.comment] if text)
+            waiting = []
+        yield from ((place, text.rstrip()) for text in waiting)
+
+    def _line(self, place: Place) -> int:
+        """tomlkit keeps no positions, but writes back what it read. So mark the place, and look."""
+        if not place:
+            return 1
+        document = tomlkit.parse(self.text)
+        mark = uuid.uuid4().hex
+        for where, item in _walk(document, ()):
+            if where[: len(place)] == place:
+                item.trivia.indent += mark
+            elif where == place[:-1] and isinstance(item, Array) and isinstance(place[-1], int):
+                item[place[-1]] = mark
+        before, found, _ = document.as_string().partition(mark)
+        return before.count("\n") + 1 if found else self._line(place[:-1])
+
+
+def _walk(container: Container, place: Place) -> Iterator[tuple[Place, Item]]:
+    """The comments, headers and values, in the order of the file."""
+    for key, item in container.body:
+        if not isinstance(item, Whitespace | Null):
+            yield from _walk_item(item, place if key is None else (*place, key.key))
+
+
+def _walk_item(item: Item, place: Place) -> Iterator[tuple[Place, Item]]:
+    # The table `a` of `[a.b]` or `a.b = 1` has no line of its own, and neither has an AoT.
+    if not (isinstance(item, AoT) or (isinstance(item, Table) and item.is_super_table())):
+        yield place, item
+    if isinstance(item, AbstractTable):
+        yield from _walk(item.value, place)
+    elif isinstance(item, AoT | Array):
+        for index, element in enumerate(item):
+            if isinstance(element, AbstractTable):
+                yield from _walk_item(element, (*place, index))
+
+
+def _comments_within(array: Array) -> list[str]:
+    """tomlkit does not list these. Without the values, they are all that can hold a `#`."""
+    emptied = tomlkit.array(array.as_string())
+    for index in range(len(emptied)):
+        emptied[index] = 0
+    return [line[line.index("#") :] for line in emptied.as_string().split("\n") if "#" in line]
