@@ -15,13 +15,18 @@ inputs:
     description: More arguments for `rngcert run`, separated by white space, such as `-n 2`.
     default: ""
   artifact:
-    description: The name under which to upload the reports. Empty uploads nothing.
-    default: rngcert-report
+    description: >-
+      The name under which to upload the reports. `{id}` stands for a few letters that differ for
+      each use of the action, as two uploads cannot share a name. Empty uploads nothing.
+    default: rngcert-report-{id}
 
 outputs:
   reports:
     description: The folder that holds report.json, report.xml and report.html.
     value: ${{ steps.gate.outputs.reports }}
+  artifact:
+    description: The name under which the reports were uploaded.
+    value: ${{ steps.gate.outputs.artifact }}
 
 runs:
   using: composite
@@ -38,11 +43,12 @@ runs:
         RNGCERT_EXPECT: ${{ inputs.expect }}
         RNGCERT_BASELINE: ${{ inputs.baseline }}
         RNGCERT_ARGUMENTS: ${{ inputs.arguments }}
+        RNGCERT_ARTIFACT: ${{ inputs.artifact }}
       run: bash "$GITHUB_ACTION_PATH/gate.sh"
 
     - name: Upload the reports
-      if: always() && inputs.artifact != '' && steps.gate.outputs.reports != ''
+      if: always() && steps.gate.outputs.artifact != ''
       uses: actions/upload-artifact@v4
       with:
-        name: ${{ inputs.artifact }}
+        name: ${{ steps.gate.outputs.artifact }}
         path: ${{ steps.gate.outputs.reports }}

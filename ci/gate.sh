@@ -14,7 +14,10 @@ could_not_run() {
 
 # A new folder, so that no report from an earlier step can stand in for this run's.
 reports=$(mktemp -d "${RUNNER_TEMP:-${TMPDIR:-/tmp}}/rngcert.XXXXXX")
-echo "reports=$reports" >>"${GITHUB_OUTPUT:-/dev/null}"
+# The folder's random letters tell apart the jobs of a matrix, and two uses in one job.
+artifact=${RNGCERT_ARTIFACT:-}
+printf 'reports=%s\nartifact=%s\n' "$reports" "${artifact//'{id}'/${reports##*.}}" \
+  >>"${GITHUB_OUTPUT:-/dev/null}"
 read -r -d '' -a arguments <<<"${RNGCERT_ARGUMENTS:-}" || true
 
 echo "::group::rngcert run"

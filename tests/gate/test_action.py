@@ -1,12 +1,14 @@
 """The GitHub Action: its script, its metadata, and the example that uses it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from rngcert.gating import expectations
 from rngcert_conformance.spec import REQUIREMENTS
@@ -48,14 +50,27 @@ def action(tmp_path):
     return run
 
 
+def outputs(name):
+    return re.findall(rf"^{name}=(.*)", Path("outputs").read_text(), re.M)
+
+
 def test_a_clean_run_passes_and_names_its_reports(write_report, action):
     write_report()
     status, _, summary = action(arguments="-n 2\n--import $(x)*")
     assert (status, summary.splitlines()[0]) == (0, "### rngcert: Gate passed")
     assert Path("arguments").read_text().startswith("run\n-n\n2\n--import\n$(x)*\n--device=npu\n")
-    assert Path(
-        Path("outputs").read_text().strip().removeprefix("reports="), "report.json"
-    ).exists()
+    assert Path(outputs("reports")[0], "report.json").exists()
+
+
+def test_the_default_artifact_has_a_new_name_each_time(write_report, action):
+    write_report()
+    default = yaml.safe_load((CI / "action.yml").read_text())["inputs"]["artifact"]["default"]
+    for name in (default, default, "my reports", ""):
+        action(artifact=name)
+    first, second, *given = outputs("artifact")
+    assert first != second
+    assert re.fullmatch(r"rngcert-report-\w{6}", first)
+    assert given == ["my reports", ""]
 
 
 def test_a_changed_stream_fails_the_step(write_report, action):
@@ -76,11 +91,12 @@ def test_a_step_that_could_not_run_says_so(write_report, action, inputs):
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
-def test_the_example_and_the_action_are_clean_under_actionlint():
+def test_the_workflows_and_the_action_are_clean_under_actionlint():
     subprocess.run(["git", "init", "--quiet"], check=True)
     shutil.copytree(CI, ".rngcert/ci")
     Path(".github/workflows").mkdir(parents=True)
-    shutil.copy(CI / "example-workflow.yml", ".github/workflows")
+    for workflow in (CI / "example-workflow.yml", CI.parent / ".github/workflows/release.yml"):
+        shutil.copy(workflow, ".github/workflows")
     subprocess.run(["actionlint"], check=True)
 
 
@@ -89,3 +105,8 @@ def test_the_shipped_expectations_name_real_requirements():
     assert paths
     for path in paths:
         assert {case.requirement for case in expectations.load(path).by_case()} <= set(REQUIREMENTS)
+
+
+def test_the_shipped_expectations_are_written_back_unchanged():
+    path = CI / "expectations/torch_xla-2.9.0.toml"
+    assert expectations.render(expectations.load(path)) == path.read_text()
