@@ -1,23 +1,21 @@
-"""The manual's snippets and links, and installing rngcert as its readers do.
+"""The manual's snippets and links.
 
 A comment `<!-- not run: reason -->` above a block leaves it out.
 """
 
 import os
 import re
+import runpy
 import shlex
-import shutil
 import site
 import subprocess
 import sys
 import textwrap
-import venv
 from pathlib import Path
 
 import pytest
 
 from rngcert.cli import build_parser
-from rngcert.patches import series_digest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -39,47 +37,15 @@ def pages_with(language):
 
 
 @pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    """A git repository with the working tree's files, so that no build litters the real one."""
-    folder = tmp_path_factory.mktemp("source")
-    for name in ("tools", "conformance", "patches"):
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitattributes"):
-        shutil.copy(ROOT / name, folder)
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    for command in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Source"]):
-        subprocess.run(["git", *command], cwd=folder, check=True)
-    return folder
-
-
-def pip(*arguments):
-    subprocess.run([sys.executable, "-m", "pip", "-q", *map(str, arguments)], check=True)
-
-
-def install(folder, requirement):
-    """A new environment with its own rngcert. It borrows the dependencies, which are gigabytes."""
-    venv.create(folder)
-    packages = next(folder.glob("lib/*/site-packages"))
-    python = folder / "bin/python"
-    pip("wheel", "--no-deps", "--no-build-isolation", "-w", folder, requirement)
-    pip("--python", python, "install", "--no-deps", *folder.glob("*.whl"))
+def installed(install, source, tmp_path_factory):
+    """It borrows the dependencies, which are gigabytes."""
+    folder = install(tmp_path_factory.mktemp("from-wheel"), source)
+    packages = next(folder.parent.glob("lib/*/site-packages"))
     (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
     show = "import rngcert, rngcert_conformance as c; print(rngcert.__file__, c.__file__)"
-    files = subprocess.check_output([python, "-c", show], cwd=folder, text=True).split()
+    files = subprocess.check_output([folder / "python", "-c", show], cwd=folder, text=True).split()
     assert all(Path(file).is_relative_to(packages) for file in files)
-    return folder / "bin"
-
-
-@pytest.fixture(scope="module")
-def installed(source, tmp_path_factory):
-    return install(tmp_path_factory.mktemp("from-wheel"), source)
-
-
-def test_an_install_from_git_has_the_whole_series(source, tmp_path):
-    folder = install(tmp_path / "from-git", f"git+{source.as_uri()}")
-    shown = subprocess.check_output([folder / "rngcert", "patches", "show"], cwd=folder, text=True)
-    for base in ("v2.9.0", "master"):
-        assert series_digest(ROOT / "patches", base) in shown
+    return folder
 
 
 @pytest.mark.parametrize(
@@ -119,3 +85,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w\- ]", "", t).lower().replace(" ", "-") for t in titles]
+
+
+def test_the_manual_installs_this_release():
+    release = runpy.run_path(str(ROOT / "backport/xla_philox/versions.py"))["RELEASE"]
+    texts = [path.read_text() for path in (*PAGES, ROOT / "examples/quickstart.ipynb")]
+    assert set(re.findall(r"([\d.]+)\+torch", "".join(texts))) == {release}
