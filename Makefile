@@ -4,11 +4,21 @@ PYTHON ?= python3
 CHIPS ?= v5e v6e v5p v4
 # Not every package index has libtpu. With TPU=required, its absence fails `make test`.
 TPU ?= optional
+# The torch that `make dist` builds xla-philox for: 2.9 or 2.8.
+TORCH ?= 2.9
 BIN := $(CURDIR)/.venv/bin
 REPORTS := build/reports
 STOCK_EXPECTATIONS := ci/expectations/torch_xla-2.9.0.toml
-BACKPORT_SOURCES := $(shell find -L backport/csrc backport/xla_philox backport/setup.py \
-	-type f -not -name '*.pyc' -not -name '*.so')
+BACKPORT_SOURCES := $(shell find -L backport/csrc backport/xla_philox* backport/setup.py \
+	backport/pyproject.toml -type f -not -name '*.pyc' -not -name '*.so' -not -path '*.egg-info/*')
+PINS_2.9 := torch==2.9.0 torch_xla==2.9.0
+PINS_2.8 := torch==2.8.0 torch_xla==2.8.1
+# A wheel is for one Python and one torch. These names are completed by the version of torch.
+PYTHON_TAG := $(shell $(PYTHON) -c 'import sys; print("cp%d%d" % sys.version_info[:2])')
+BUILDER := .venv-$(PYTHON_TAG)-torch
+WHEEL := build/$(PYTHON_TAG)-torch
+# One case or a few of each way into the wheel's private parts.
+SHORT_RUN := GEN-0
 
 export PATH := $(BIN):$(PATH)
 export PJRT_DEVICE := CPU
@@ -18,7 +28,8 @@ export RNGCERT_TPU_PYTHON := $(CURDIR)/.venv-tpu/bin/python
 # Without cached bytecode, each of the many new processes takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: check streams test lint unit unit-tpu unit-rest bench bench-tpu setup clean
+.PHONY: check streams check-2.8 dist test lint unit unit-tpu unit-rest bench bench-tpu setup clean
+.PRECIOUS: $(BUILDER)%/.done
 
 # The three backends, gated and side by side. Stock holds if it fails just as it is known to.
 # The backport runs once for each lowering.
@@ -42,13 +53,31 @@ streams: setup
 	XLA_RNG_BIT_GENERATOR=three_fry \
 		$(BIN)/rngcert run --device xla -n 2 --import xla_philox --profile philox
 
-test: lint unit check streams
+# A short run on torch_xla 2.8. With SHORT_RUN= it is the whole profile.
+check-2.8: $(BUILDER)2.8/.backport
+	$(BUILDER)2.8/bin/rngcert run --device xla --import xla_philox --profile cuda \
+		$(SHORT_RUN:%=-k %)
+
+# Wheels of rngcert and xla-philox, in dist/. They are then tried in a new environment.
+# auditwheel leaves out the libraries that torch brings and has loaded by then.
+dist: $(WHEEL)$(TORCH)/.done
+	rm -f dist/rngcert-* dist/xla_philox-*+torch$(TORCH)-$(PYTHON_TAG)-*
+	$(BIN)/uv build -q --no-build-isolation --python $(BUILDER)$(TORCH) -o dist .
+	PATH="$(CURDIR)/$(BUILDER)$(TORCH)/bin:$$PATH" auditwheel repair \
+		--exclude 'libtorch*.so' --exclude libc10.so -w dist $(<D)/*.whl
+	RNGCERT_DIST=dist $(BUILDER)$(TORCH)/bin/pytest -q tests/wheels
+
+# Downloads go on while the backport is built, and jobs that use one core run in pairs.
+test:
+	$(MAKE) -j2 --output-sync setup .venv-torch-2.13/.done $(BUILDER)2.8/.done
+	$(MAKE) -j2 --output-sync lint check-2.8 dist
+	$(MAKE) unit check streams
 	@test -e .venv-tpu/.done || echo "Passed WITHOUT tests/tpu: nothing was compiled for a TPU."
 
 lint: .venv/.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy -p rngcert -p rngcert_conformance -p xla_philox
+	$(BIN)/mypy -p rngcert -p rngcert_conformance -p xla_philox -m xla_philox_hook
 	$(BIN)/mypy examples backport/setup.py
 
 unit: setup .venv-torch-2.13/.done
@@ -61,7 +90,7 @@ unit-tpu:
 		test "$(TPU)" = optional; fi
 
 unit-rest:
-	$(BIN)/pytest -q -n 2 --dist loadfile --durations 10 --ignore tests/tpu
+	$(BIN)/pytest -q -n 2 --dist loadfile --durations 10 --ignore tests/tpu --ignore tests/wheels
 
 bench: setup
 	$(BIN)/rngcert bench --device xla --import xla_philox --plot build/speed.svg
@@ -72,15 +101,35 @@ bench-tpu: setup .venv-tpu/.done
 
 setup: .venv/.backport
 
-.venv/.done: pyproject.toml
+.venv/bin/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q uv
+
+# It waits for the builder, so that torch is downloaded once. uv shares the files between them.
+.venv/.done: pyproject.toml | $(BUILDER)2.9/.done
 	$(BIN)/uv pip install -q --python $(BIN)/python -e '.[dev]'
 	touch $@
 
-.venv/.backport: .venv/.done $(BACKPORT_SOURCES)
-	rm -rf backport/build
-	$(BIN)/pip install -q --no-build-isolation --no-deps --force-reinstall ./backport
+.venv/.backport: $(WHEEL)2.9/.done .venv/.done
+	$(BIN)/uv pip install -q --python $(BIN)/python --no-deps --reinstall $(<D)/*.whl
+	touch $@
+
+$(BUILDER)%/.done: pyproject.toml | .venv/bin/uv
+	$(if $(PINS_$*),,$(error TORCH must be 2.9 or 2.8, not $*))
+	$(PYTHON) -m venv --without-pip $(@D)
+	$(BIN)/uv pip install -q --python $(@D) $(PINS_$*) -e '.[dist]'
+	touch $@
+
+$(WHEEL)%/.done: $(BACKPORT_SOURCES) | $(BUILDER)%/.done
+	rm -rf $(@D) backport/build/*-torch$**-O1
+	$(BIN)/uv build -q --wheel --no-build-isolation --python $(BUILDER)$* -o $(@D) backport
+	touch $@
+
+# Unoptimized, which builds sooner and draws the same.
+$(BUILDER)2.8/.backport: $(BACKPORT_SOURCES) | $(BUILDER)2.8/.done
+	rm -rf backport/build/*-O0
+	XLA_PHILOX_OPTIMIZE=0 $(BIN)/uv pip install -q --python $(@D) \
+		--no-build-isolation --no-deps --reinstall ./backport
 	touch $@
 
 .venv-torch-2.13/.done: pyproject.toml
@@ -95,4 +144,4 @@ setup: .venv/.backport
 	touch $@
 
 clean:
-	rm -rf .venv .venv-torch-2.13 .venv-tpu build backport/build
+	rm -rf .venv .venv-cp* .venv-torch-2.13 .venv-tpu build backport/build dist
