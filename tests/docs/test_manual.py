@@ -41,7 +41,8 @@ def installed(install, source, tmp_path_factory):
     """It borrows the dependencies, which are gigabytes."""
     folder = install(tmp_path_factory.mktemp("from-wheel"), source)
     packages = next(folder.parent.glob("lib/*/site-packages"))
-    (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
+    lines = (f"import site; site.addsitedir({path!r})\n" for path in site.getsitepackages())
+    (packages / "dependencies.pth").write_text("".join(lines))
     show = "import rngcert, rngcert_conformance as c; print(rngcert.__file__, c.__file__)"
     files = subprocess.check_output([folder / "python", "-c", show], cwd=folder, text=True).split()
     assert all(Path(file).is_relative_to(packages) for file in files)
