@@ -36,10 +36,6 @@ _drawing_threads: dict[int, threading.Thread] = {}
 _batches: dict[int, tuple[Any, dict[int, torch.Tensor]]] = {}
 
 
-def is_patched() -> bool:
-    return hasattr(_XLAC, "_rng")
-
-
 @torch.compiler.disable
 def tensor_shape(tensor: torch.Tensor) -> dict[str, Any]:
     return _XLAC._xla_op_tensor_shape(tensor, "")
