@@ -17,8 +17,8 @@ PINS_2.8 := torch==2.8.0 torch_xla==2.8.1
 PYTHON_TAG := $(shell $(PYTHON) -c 'import sys; print("cp%d%d" % sys.version_info[:2])')
 BUILDER := .venv-$(PYTHON_TAG)-torch
 WHEEL := build/$(PYTHON_TAG)-torch
-# One case or a few of each way into the wheel's private parts.
-SHORT_RUN := GEN-0
+# The requirements of `make check-2.8`: numbers, seeding, Dynamo, scan and rows.
+SHORT_RUN := CUDA-01 SEED-01 SEED-15 EXEC-04 EXEC-13 ROW-05
 
 export PATH := $(BIN):$(PATH)
 export PJRT_DEVICE := CPU
@@ -57,6 +57,7 @@ streams: setup
 check-2.8: $(BUILDER)2.8/.backport
 	$(BUILDER)2.8/bin/rngcert run --device xla --import xla_philox --profile cuda \
 		$(SHORT_RUN:%=-k %)
+	$(BUILDER)2.8/bin/pytest -q tests/backport/test_loops.py -k another_partitioner
 
 # Wheels of rngcert and xla-philox, in dist/. They are then tried in a new environment.
 # auditwheel leaves out the libraries that torch brings and has loaded by then.
