@@ -2,7 +2,7 @@
 
 The first half is what csrc/ calls, which Dynamo must not take for the user's code. The second
 makes, in memory, the edits that the series makes to upstream's Python files. The reach into torch
-is the series' own, in rng/torch_hooks.py, apart from what only torch 2.8 needs.
+is the series' own, in rng/torch_hooks.py, and in torch_2_8.py.
 """
 
 import functools
@@ -156,23 +156,6 @@ def _install_int_state() -> None:
     _XLAC._xla_set_rng_seed = set_rng_state
 
 
-def _passing_higher_order_operators(aot_function: Callable[..., Any]) -> Callable[..., Any]:
-    """torch 2.8 gives such an operator only to a dispatch mode that has a rule for it."""
-    from xla_philox.rng.scan_body import _Recorder
-
-    def forward(operator: Any, mode: Any, /, *args: Any, **kwargs: Any) -> Any:
-        return mode.__torch_dispatch__(operator, [], args, kwargs)
-
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
-        # At each call, because an import can define more of them.
-        for operator in list(torch._ops._higher_order_ops.values()):
-            if _Recorder not in operator.python_key_table:
-                operator.py_impl(_Recorder)(functools.partial(forward, operator))
-        return aot_function(*args, **kwargs)
-
-    return wrapper
-
-
 def _install_loops() -> None:
     from torch_xla.experimental import fori_loop, gradient_accumulation, scan, scan_layers
 
@@ -188,8 +171,6 @@ def _install_loops() -> None:
         return wrapper
 
     _wrap(scan, "aot_function", scan_body.aot_function_with_draws)
-    if torch.__version__.startswith("2.8."):
-        _wrap(scan, "aot_function", _passing_higher_order_operators)
     _wrap(scan, "value_and_grad_partitioned", loops.without_draws)
     _wrap(scan, "_scan_impl_flat", loops.scan_with_draws)
     _wrap(scan_layers, "_create_or_get_cached_one_layer_fn", sharing_generators)
@@ -248,6 +229,16 @@ def _install_dynamo() -> None:
     _wrap(bridge.XLAConstructorMoverPass, "find_movable_constructors", keeping_draws)
 
 
+def _install_for_torch_2_8() -> None:
+    from torch._functorch import partitioners
+    from torch_xla.experimental import scan
+
+    from xla_philox import torch_2_8
+
+    _wrap(scan, "aot_function", torch_2_8.passing_higher_order_operators)
+    _wrap(partitioners, "functionalize_rng_ops", torch_2_8.keeping_notes)
+
+
 @functools.cache
 def install() -> None:
     from xla_philox import rng_native
@@ -260,3 +251,5 @@ def install() -> None:
     _install_loops()
     _install_saved_graphs()
     _install_dynamo()
+    if torch.__version__.startswith("2.8."):
+        _install_for_torch_2_8()

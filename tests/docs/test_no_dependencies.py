@@ -77,7 +77,7 @@ def test_a_series_is_stored_and_applied(rngcert, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "missing"),
     [
-        (["run", "--device=cpu"], "pytest, scipy, torch"),
+        (["run", "--device=cpu"], "pytest, scipy, torch, pytest-xdist"),
         (["record", "--device=cpu", "recording.json"], "numpy, torch"),
         (["bench", "--device=cpu"], "torch"),
         (["gate", REPORT], "jsonschema"),

@@ -15,7 +15,7 @@ from rngcert.errors import COULD_NOT_RUN, CommandError
 # worker, or when their work is done and they write its results.
 NEEDS = {
     "record": ("jsonschema", "numpy", "torch"),
-    "run": ("jinja2", "jsonschema", "numpy", "parameterized", "pytest", "scipy", "torch"),
+    "run": ("jinja2", "jsonschema", "numpy", "parameterized", "pytest", "scipy", "torch", "xdist"),
 }
 # Any command may import these, depending on its options.
 SOMETIMES_NEEDED = ("jinja2", "jsonschema", "tomli", "tomlkit")
@@ -36,7 +36,8 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _not_installed(command: str, packages: Sequence[str]) -> CommandError:
+def _not_installed(command: str, modules: Sequence[str]) -> CommandError:
+    packages = ["pytest-xdist" if module == "xdist" else module for module in modules]
     return CommandError(
         f"`{command}` needs packages that are not installed: {', '.join(packages)}. "
         f"Install them with: {shlex.quote(sys.executable)} -m pip install {' '.join(packages)}"
