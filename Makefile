@@ -70,7 +70,7 @@ dist: $(WHEEL)$(TORCH)/.done
 
 # Downloads go on while the backport is built, and jobs that use one core run in pairs.
 test:
-	$(MAKE) -j2 --output-sync setup .venv-torch-2.13/.done $(BUILDER)2.8/.done
+	$(MAKE) -j2 --output-sync setup .venv-torch-2.13/.torch $(BUILDER)2.8/.done
 	$(MAKE) -j2 --output-sync lint check-2.8 dist
 	$(MAKE) unit check streams
 	@test -e .venv-tpu/.done || echo "Passed WITHOUT tests/tpu: nothing was compiled for a TPU."
@@ -133,8 +133,13 @@ $(BUILDER)2.8/.backport: $(BACKPORT_SOURCES) | $(BUILDER)2.8/.done
 		--no-build-isolation --no-deps --reinstall ./backport
 	touch $@
 
-.venv-torch-2.13/.done: pyproject.toml
+.venv-torch-2.13/.torch:
 	$(PYTHON) -m venv .venv-torch-2.13
+	.venv-torch-2.13/bin/pip install -q --no-compile torch==2.13.0
+	touch $@
+
+# Apart from torch, so that pip and uv never write rngcert.egg-info at the same time.
+.venv-torch-2.13/.done: pyproject.toml | .venv-torch-2.13/.torch
 	.venv-torch-2.13/bin/pip install -q --no-compile torch==2.13.0 -e .
 	touch $@
 
