@@ -2,7 +2,7 @@
 
 The first half is what csrc/ calls, which Dynamo must not take for the user's code. The second
 makes, in memory, the edits that the series makes to upstream's Python files. The reach into torch
-is the series' own, in rng/torch_hooks.py.
+is the series' own, in rng/torch_hooks.py, and in torch_2_8.py.
 """
 
 import functools
@@ -34,10 +34,6 @@ _syncs: Counter[int] = Counter()
 _drawing_threads: dict[int, threading.Thread] = {}
 # For each device, the last batch of draws and its unclaimed rows. A sync would compute them.
 _batches: dict[int, tuple[Any, dict[int, torch.Tensor]]] = {}
-
-
-def is_patched() -> bool:
-    return hasattr(_XLAC, "_rng")
 
 
 @torch.compiler.disable
@@ -233,6 +229,16 @@ def _install_dynamo() -> None:
     _wrap(bridge.XLAConstructorMoverPass, "find_movable_constructors", keeping_draws)
 
 
+def _install_for_torch_2_8() -> None:
+    from torch._functorch import partitioners
+    from torch_xla.experimental import scan
+
+    from xla_philox import torch_2_8
+
+    _wrap(scan, "aot_function", torch_2_8.passing_higher_order_operators)
+    _wrap(partitioners, "functionalize_rng_ops", torch_2_8.keeping_notes)
+
+
 @functools.cache
 def install() -> None:
     from xla_philox import rng_native
@@ -245,3 +251,5 @@ def install() -> None:
     _install_loops()
     _install_saved_graphs()
     _install_dynamo()
+    if torch.__version__.startswith("2.8."):
+        _install_for_torch_2_8()
