@@ -204,6 +204,12 @@ def _take_earlier_seed() -> None:
     seed = inspect.getclosurevars(pending[0]).nonlocals['seed']
     if seed % 2**64 == torch.initial_seed():
       seeding.seed_devices(seed)
+    else:
+      warnings.warn(
+          'torch.manual_seed was called before XLA could follow it, and the '
+          "CPU's state has been replaced since. XLA starts from its own fixed "
+          'seed. To seed it, call torch.manual_seed again.',
+          stacklevel=1)
 
 
 def _indexing_xla(new: Function) -> Function:
