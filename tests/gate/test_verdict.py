@@ -29,6 +29,7 @@ def test_a_clean_run_passes(write_report, gate):
     ("outcome", "kind"),
     [
         ("fail", "new failure"),
+        ("missing", "missing op"),
         ("error", "new error"),
         ("crash", "crashed"),
         ("timeout", "timed out"),

@@ -2,15 +2,16 @@
 
 import json
 import os
+from dataclasses import replace
 
 import jsonschema
 import pytest
 
 from rngcert.cli import main
 from rngcert.errors import CommandError
-from rngcert.reports import stored
+from rngcert.reports import html, stored, terminal
 from rngcert.reports.files import check_outputs, write_text
-from rngcert.reports.model import OUTCOMES
+from rngcert.reports.model import OUTCOMES, Series
 from rngcert_conformance.spec import PROFILES
 
 
@@ -18,6 +19,15 @@ def test_a_report_survives_the_round_trip(make_report, tmp_path):
     report = make_report("é\n\0\ud800]\n}")
     write_text(tmp_path / "r.json", stored.render(report))
     assert stored.load(tmp_path / "r.json") == report
+
+
+def test_the_series_is_stored_and_shown_only_where_there_is_one(make_report, tmp_path):
+    assert "series" not in json.loads(stored.render(make_report()))
+    report = replace(make_report(), series=Series("v2.9.0", "cuda", "abc"))
+    write_text(tmp_path / "r.json", stored.render(report))
+    assert stored.load(tmp_path / "r.json") == report
+    for text in (terminal.heading(report), html.render([report])):
+        assert "v2.9.0 through cuda, digest abc" in text
 
 
 def test_the_printed_schema_is_valid_and_matches_the_code(capsys):
@@ -35,7 +45,7 @@ def test_the_printed_schema_is_valid_and_matches_the_code(capsys):
         (lambda text: "", "not JSON"),
         (lambda text: "[]", "not an rngcert report"),
         (lambda text: "[" * 200_000, "nested too deeply"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "reads version 1"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "reads version 1 to 2"),
         (lambda text: text.replace('"variant"', '"kind"'), "'variant' is a required"),
         (lambda text: text.replace('"crash"', '"fine"'), "results[3].outcome"),
         (lambda text: text.replace('"hang"', '"setup"'), "A-2 setup has two results"),

@@ -1,14 +1,18 @@
 """`rngcert run` on the real checks."""
 
+import os
+import re
 import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from rngcert.cli import main
 from rngcert.reports import stored
+from rngcert.reports.model import Series
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +30,7 @@ def test_a_whole_run_ignores_the_users_pytest_setup_and_passes_the_gate(monkeypa
     (metadata / "METADATA").write_text("Name: meddler\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text("[pytest11]\nmeddler = meddler\n")
     Path("plugins/harmless.py").touch()
-    monkeypatch.setenv("PYTHONPATH", "plugins")
+    monkeypatch.setenv("PYTHONPATH", "plugins", prepend=os.pathsep)
     monkeypatch.setenv("PYTEST_PLUGINS", "meddler")
     monkeypatch.setenv("PYTEST_ADDOPTS", "-k nothing")
 
@@ -40,10 +44,20 @@ def test_a_whole_run_ignores_the_users_pytest_setup_and_passes_the_gate(monkeypa
 
 
 @pytest.mark.skipif(not find_spec("torch_xla"), reason="torch_xla is not installed")
-def test_stock_xla_fails_with_a_lesson(monkeypatch, capsys):
+def test_stock_xla_fails_with_a_lesson_and_names_its_build(monkeypatch, capsys):
+    def identify(checkout, commit, series):
+        return {"base": str(checkout), "through": str(series), "digest": commit}
+
+    monkeypatch.setitem(sys.modules, "rngcert.patches.built", SimpleNamespace(identify=identify))
     monkeypatch.setenv("PJRT_DEVICE", "CPU")
-    assert main(["run", "--device=xla", "-kGEN-01"]) == 1
+    build = ["--built-from=clone", "--series=stored", "--json=r.json"]
+    assert main(["run", "--device=xla", "-kGEN-01", *build]) == 1
+    report = stored.load(Path("r.json"))
+    commit = report.backend.versions["torch_xla_commit"]
+    assert re.fullmatch("[0-9a-f]{40}", commit)
+    assert report.series == Series("clone", "stored", commit)
     output = capsys.readouterr().out
+    assert f"series     clone through stored, digest {commit}" in output
     assert "on xla (stock)" in output
     assert "seen       RuntimeError: XLA device type not an accelerator" in output
     assert "reproduce  import" in output
@@ -59,12 +73,14 @@ def test_stock_xla_fails_with_a_lesson(monkeypatch, capsys):
         (["--device=cpu", "--threads=256"], "only with --profile cuda"),
         (["--device=cpu", "--profile=cuda", "--reference=absent"], "cannot read absent"),
         (["--device=cpu", "--expect=absent"], "cannot read absent"),
+        (["--device=cpu", "--series=."], "only with --built-from"),
+        (["--device=cpu", "--built-from=."], "reports no torch_xla_commit"),
         (["--device=cpu", "--html=."], "not a regular file"),
     ],
 )
 def test_a_run_that_cannot_start_says_why(arguments, message, monkeypatch, capsys):
     Path("aborts.py").write_text("import os; os.abort()")
-    monkeypatch.setenv("PYTHONPATH", ".")
+    monkeypatch.setenv("PYTHONPATH", ".", prepend=os.pathsep)
     assert main(["run", *arguments, "--json=r.json"]) == 2
     assert message in capsys.readouterr().err
     assert not Path("r.json").exists()

@@ -18,6 +18,7 @@ import torch_xla
 import torch_xla.core.xla_model as xm
 import torch_xla.distributed.spmd as xs
 import torch_xla.runtime as xr
+import torch_xla.version
 from torch_xla.debug import metrics
 from torch_xla.experimental.eager import eager_mode_context
 from torch_xla.experimental.gradient_accumulation import gradient_accumulation
@@ -52,7 +53,10 @@ class XlaBackend(GraphBackend):
         return " ".join([f"XLA:{xr.device_type()}", *filter(None, chosen)])
 
     def versions(self) -> dict[str, str]:
-        return {**super().versions(), "torch_xla": torch_xla.__version__}
+        versions = {**super().versions(), "torch_xla": torch_xla.__version__}
+        if commit := getattr(torch_xla.version, "__xla_gitrev__", ""):
+            versions["torch_xla_commit"] = commit
+        return versions
 
     def sync(self) -> None:
         torch_xla.sync(wait=True)

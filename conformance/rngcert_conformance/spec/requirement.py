@@ -43,6 +43,8 @@ class Requirement:
     cpu: str
     cuda: str
     features: tuple[str, ...] = ()
+    #: The first report format to have it. The gate does not look for it in an older report.
+    since: int = 1
 
     def __post_init__(self) -> None:
         if self.profile not in PROFILES:

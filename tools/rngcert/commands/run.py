@@ -11,7 +11,7 @@ from rngcert.errors import DOES_NOT_HOLD, HOLDS, CommandError
 from rngcert.gating import expectations, output, verdict
 from rngcert.reports import html, junit, stored, terminal
 from rngcert.reports.files import check_outputs, write_text
-from rngcert.reports.model import Report, Settings
+from rngcert.reports.model import BackendInfo, Report, Series, Settings
 from rngcert.runner.progress import Progress
 from rngcert.runner.supervisor import Plan, Supervisor
 from rngcert_conformance.spec import PROFILES
@@ -68,6 +68,19 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         metavar="FILE",
         help="a file from `rngcert record` for the cuda profile to compare with",
     )
+    add(
+        "--built-from",
+        type=Path,
+        metavar="CHECKOUT",
+        help="the patched clone of pytorch/xla that torch_xla was built from; "
+        "the report then names the series",
+    )
+    add(
+        "--series",
+        type=Path,
+        metavar="DIR",
+        help="with --built-from, the stored series (default: the installed one)",
+    )
     add("--expect", type=Path, metavar="FILE", help="known failures; the gate gives the status")
     add("--json", type=Path, metavar="FILE", help="write a report for `gate` and `report`")
     add("--junit", type=Path, metavar="FILE", help="write JUnit XML")
@@ -78,6 +91,8 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 def handle(args: argparse.Namespace) -> int:
     check_outputs([args.json, args.junit, args.html], inputs=[args.expect, args.reference])
+    if args.series and not args.built_from:
+        raise CommandError("--series applies only with --built-from")
     expected = expectations.load(args.expect) if args.expect else None
     plan = _plan(args, args.profile or (expected.profile if expected else PROFILES[0]))
 
@@ -101,6 +116,8 @@ def handle(args: argparse.Namespace) -> int:
 def _run(plan: Plan, args: argparse.Namespace) -> Report:
     terminal.say(f"Loading {plan.device} ...")
     with Supervisor(plan) as supervisor:
+        if args.built_from:
+            supervisor.series = _series(supervisor.backend, args.built_from, args.series)
         terminal.say(terminal.heading(supervisor.report()) + "\n")
         try:
             supervisor.run(Progress(len(supervisor.cases)))
@@ -109,6 +126,18 @@ def _run(plan: Plan, args: argparse.Namespace) -> Report:
             _write(report, args)
             terminal.say()
     return report
+
+
+def _series(backend: BackendInfo, checkout: Path, series: Path | None) -> Series:
+    commit = backend.versions.get("torch_xla_commit")
+    if not commit:
+        raise CommandError(
+            "--built-from needs a torch_xla that records the commit it was built from, "
+            f"and the backend of {backend.device} reports no torch_xla_commit"
+        )
+    from rngcert.patches.built import identify
+
+    return Series(**identify(checkout, commit, series))
 
 
 def _plan(args: argparse.Namespace, profile: str) -> Plan:

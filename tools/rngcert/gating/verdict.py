@@ -9,6 +9,7 @@ from rngcert_conformance.spec import PROFILES, REQUIREMENTS
 
 UNEXPECTED = {
     "fail": "new failure",
+    "missing": "missing op",
     "error": "new error",
     "crash": "crashed",
     "timeout": "timed out",
@@ -58,7 +59,10 @@ def coverage_problems(report: Report, expectations: Expectations | None) -> Iter
         return
     checked = {result.case.requirement for result in report.results}
     for requirement in REQUIREMENTS.values():
-        if requirement.in_profile(report.settings.profile) and requirement.id not in checked:
+        due = (
+            requirement.in_profile(report.settings.profile) and requirement.since <= report.version
+        )
+        if due and requirement.id not in checked:
             yield Problem("missing check", requirement.id, "the report has no result for it")
 
 
@@ -105,7 +109,8 @@ def _baseline_problems(report: Report, baseline: Report) -> Iterator[Problem]:
         return
     if baseline.settings.filters or not baseline.complete or not baseline.streams:
         yield Problem("partial baseline", baseline.backend.label, "use a whole, unfiltered run")
-    if report.suite == baseline.suite:  # Another version of the suite has other cases.
+    # Another version of the suite has other cases.
+    if (report.suite, report.version) == (baseline.suite, baseline.version):
         cases = {result.case for result in report.results}
         for result in baseline.results:
             if result.case not in cases:

@@ -9,6 +9,7 @@ from rngcert.reports.terminal import explain
 
 TAGS = {
     "fail": "failure",
+    "missing": "failure",
     "error": "error",
     "crash": "error",
     "timeout": "error",
@@ -33,6 +34,8 @@ def render(report: Report) -> str:
         errors=counts["error"],
         skipped=counts["skipped"],
     )
+    if times := [result.seconds for result in results if result.seconds is not None]:
+        suite.set("time", f"{sum(times):.3f}")
     properties = _add(suite, "properties")
     for name, value in {
         **report.backend.versions,
@@ -44,6 +47,8 @@ def render(report: Report) -> str:
         _add(properties, "property", name=name, value=value)
     for result in results:
         case = _add(suite, "testcase", classname=result.case.requirement, name=result.case.name)
+        if result.seconds is not None:
+            case.set("time", f"{result.seconds:.3f}")
         if tag := TAGS.get(result.outcome):
             detail = _add(case, tag, type=result.outcome, message=result.seen.partition("\n")[0])
             detail.text = printable(explain(result))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from rngcert.reports.model import FAILURES, Report, Result
 
+WORST_FIRST = ("crash", "timeout", "error", "fail", "missing", "skip", "pass", "unsupported")
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -18,15 +20,15 @@ class Cell:
     def outcome(self) -> str:
         """The outcome that matters most, or `absent` if the requirement was not run."""
         outcomes = {result.outcome for result in self.results}
-        worst_first = ("crash", "timeout", "error", "fail", "skip", "pass", "unsupported")
-        return next((outcome for outcome in worst_first if outcome in outcomes), "absent")
+        return next((outcome for outcome in WORST_FIRST if outcome in outcomes), "absent")
 
     @property
     def text(self) -> str:
         if not self.results:
             return "-"
         if self.failures:
-            return f"FAIL {len(self.failures)}/{len(self.results)}"
+            word = "MISSING" if self.outcome == "missing" else "FAIL"
+            return f"{word} {len(self.failures)}/{len(self.results)}"
         count = sum(result.outcome == self.outcome for result in self.results)
         whole = count == len(self.results)
         return self.outcome if whole else f"{self.outcome} {count}/{len(self.results)}"

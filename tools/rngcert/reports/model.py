@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-OUTCOMES = ("pass", "fail", "error", "crash", "timeout", "skip", "unsupported")
-FAILURES = ("fail", "error", "crash", "timeout")
+OUTCOMES = ("pass", "fail", "error", "crash", "timeout", "missing", "skip", "unsupported")
+FAILURES = ("fail", "error", "crash", "timeout", "missing")
+#: The format that a run writes. Version 2 adds `series`, `where` and the outcome `missing`.
+VERSION = 2
 
 
 class Case(NamedTuple):
@@ -42,6 +44,10 @@ class Result:
     seen: str = ""
     reproduce: str = ""
     plot: Plot | None = None
+    #: The line that raised, or that found the mismatch.
+    where: str = ""
+    #: Not stored, since it differs in every run.
+    seconds: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,18 @@ class Settings:
 
 
 @dataclass(frozen=True)
+class Series:
+    """The patch series that the backend was built with."""
+
+    base: str
+    through: str
+    digest: str
+
+    def __str__(self) -> str:
+        return f"{self.base} through {self.through}, digest {self.digest}"
+
+
+@dataclass(frozen=True)
 class Report:
     suite: str
     backend: BackendInfo
@@ -86,6 +104,9 @@ class Report:
     planned: int
     streams: dict[str, str | None]
     results: list[Result]
+    series: Series | None = None
+    #: The format that it was written in, which also tells what requirements existed then.
+    version: int = VERSION
 
     @property
     def complete(self) -> bool:

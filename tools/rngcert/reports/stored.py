@@ -3,7 +3,7 @@
 import json
 import math
 import textwrap
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,9 @@ from typing import Any
 from rngcert.errors import CommandError
 from rngcert.reports.escape import for_log
 from rngcert.reports.files import MIB, read_text
-from rngcert.reports.model import BackendInfo, Case, Plot, Report, Result, Settings
+from rngcert.reports.model import VERSION, BackendInfo, Case, Plot, Report, Result, Series, Settings
 
 FORMAT = "rngcert-report"
-VERSION = 1
 SIZE_LIMIT = 32 * MIB
 
 
@@ -23,7 +22,9 @@ def schema() -> str:
 
 
 def encode_result(result: Result) -> dict[str, Any]:
-    fields = {name: value for name, value in asdict(result).items() if value and name != "case"}
+    fields = {name: value for name, value in asdict(result).items() if value}
+    for name in ("case", "seconds"):
+        fields.pop(name, None)
     return {"requirement": result.case.requirement, "case": result.case.name, **fields}
 
 
@@ -36,7 +37,10 @@ def decode_result(data: dict[str, Any]) -> Result:
 
 def render(report: Report) -> str:
     """One result to a line, which keeps a committed report short and its diffs readable."""
-    head = {"format": FORMAT, "version": VERSION, **asdict(report), "results": []}
+    head = {"format": FORMAT, "version": report.version, **asdict(replace(report, results=[]))}
+    if report.series is None:
+        del head["series"]
+    head["results"] = head.pop("results")
     rows = ",\n".join(json.dumps(encode_result(each), allow_nan=False) for each in report.results)
     return json.dumps(head, indent=1).removesuffix("]\n}") + f"\n{rows}\n]}}\n"
 
@@ -67,9 +71,9 @@ def _decode(data: Any) -> Report:
 
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise ValueError("not an rngcert report; make one with `rngcert run --json`")
-    if data.get("version") != VERSION:
+    if data.get("version") not in range(1, VERSION + 1):
         raise ValueError(
-            f"report version {data.get('version')!r}, but this rngcert reads version {VERSION}"
+            f"report version {data.get('version')!r}, but this rngcert reads version 1 to {VERSION}"
         )
     for error in jsonschema.Draft202012Validator(json.loads(schema())).iter_errors(data):
         raise ValueError(f"{error.json_path}: {textwrap.shorten(error.message, 200)}")
@@ -81,6 +85,8 @@ def _decode(data: Any) -> Report:
         planned=data["planned"],
         streams=data["streams"],
         results=[decode_result(result) for result in data["results"]],
+        series=Series(**data["series"]) if "series" in data else None,
+        version=data["version"],
     )
     _check_consistent(report)
     return report

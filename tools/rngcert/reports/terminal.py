@@ -29,6 +29,7 @@ def heading(report: Report) -> str:
         [
             f"rngcert {report.suite}: {backend.name} on {backend.label}",
             _field("versions", versions),
+            *([_field("series", str(report.series))] if report.series else []),
             _field("claims", ", ".join(backend.features) or "no optional feature"),
             _field("settings", str(report.settings)),
             _field("checks", f"{report.planned} cases of {len(report.requirements)} requirements"),

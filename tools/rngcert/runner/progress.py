@@ -6,6 +6,7 @@ ROW = 72
 MARKS = {
     "pass": ".",
     "fail": "F",
+    "missing": "M",
     "error": "E",
     "crash": "C",
     "timeout": "T",

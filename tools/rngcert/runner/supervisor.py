@@ -13,7 +13,7 @@ from typing import Any
 import rngcert_conformance
 from rngcert.errors import CommandError
 from rngcert.reports.escape import for_log
-from rngcert.reports.model import BackendInfo, Case, Report, Result, Settings
+from rngcert.reports.model import BackendInfo, Case, Report, Result, Series, Settings
 from rngcert.reports.stored import decode_result
 from rngcert.runner.process import GRACE_SECONDS, Cancelled, WorkerLost, WorkerProcess
 from rngcert.runner.tidy import last_words, tidy_backend, tidy_result, without_folders
@@ -54,6 +54,7 @@ class Supervisor:
     """Use as a context manager: entering loads the backend, and leaving ends every worker."""
 
     def __init__(self, plan: Plan) -> None:
+        self.series: Series | None = None
         self._plan = plan
         self._stop = threading.Event()
         self._lock = threading.Lock()
@@ -102,6 +103,7 @@ class Supervisor:
             planned=len(self.cases),
             streams={name: self._digests.get(name) for name in self._streams},
             results=list(self._ordered_results()),
+            series=self.series,
         )
 
     def _ordered_results(self) -> Iterator[Result]:
