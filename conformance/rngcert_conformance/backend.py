@@ -2,15 +2,20 @@
 
 import contextlib
 import importlib
+import pkgutil
 import platform
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 import torch
 import torch.utils.checkpoint
+
+from .failure import is_missing
+from .spec import FEATURES
 
 ENTRY_POINT_GROUP = "rngcert.backends"
 
@@ -18,8 +23,27 @@ _BUILT_IN = {
     "cpu": "rngcert_conformance.adapters.cpu:CpuBackend",
     "cuda": "rngcert_conformance.adapters.cuda:CudaBackend",
     "jax": "rngcert_conformance.adapters.torchax:TorchaxBackend",
+    "mojo": "rngcert_conformance.adapters.mojo:MojoBackend",
+    "tpu": "rngcert_conformance.adapters.torch_tpu:TorchTpuBackend",
     "xla": "rngcert_conformance.adapters.xla:XlaBackend",
 }
+
+#: A backend is loaded several times in a process, and a set-up function may not bear that.
+_called: set[str] = set()
+
+
+class Source(NamedTuple):
+    """The arguments of `load` that make a backend, for example again in another process."""
+
+    device: str
+    imports: tuple[str, ...] = ()
+    adapter: str | None = None
+    features: tuple[str, ...] = ()
+
+    def as_arguments(self) -> str:
+        """The arguments as a script would write them."""
+        rest = [self.adapter, self.features] if self.adapter or self.features else []
+        return ", ".join(map(repr, [self.device, list(self.imports), *rest]))
 
 
 class BackendError(Exception):
@@ -35,7 +59,16 @@ class Backend:
     def __init__(self, device: str) -> None:
         self.device = torch.device(device)
         #: The arguments of `load` that make this backend again, in another process.
-        self.source: tuple[str, tuple[str, ...]] = (device, ())
+        self.origin = Source(device)
+
+    @property
+    def source(self) -> tuple[str, tuple[str, ...]]:
+        """The device and the imports of `origin`."""
+        return self.origin.device, self.origin.imports
+
+    @source.setter
+    def source(self, value: tuple[str, tuple[str, ...]]) -> None:
+        self.origin = self.origin._replace(device=value[0], imports=value[1])
 
     @property
     def module(self) -> Any:
@@ -45,6 +78,10 @@ class Backend:
     def name(self) -> str:
         """What a report calls the hardware."""
         return self.device.type
+
+    def runs_on_host(self) -> bool:
+        """Whether the host's processor does the work, so that `rngcert bench` can use its time."""
+        return self.device.type == "cpu"
 
     def versions(self) -> dict[str, str]:
         """The version of each package that decides the results."""
@@ -65,6 +102,10 @@ class Backend:
         if missing := sorted(set(features) - self.features):
             pytest.skip(f"unsupported: {', '.join(missing)}")
 
+    def lacks(self, error: BaseException) -> bool:
+        """Whether `error` says that the backend does not have an op at all."""
+        return is_missing(error)
+
     def sync(self) -> None:
         """Run all pending work and wait for it."""
         if synchronize := getattr(getattr(torch, self.device.type, None), "synchronize", None):
@@ -74,6 +115,14 @@ class Backend:
         """A new generator for the device, seeded unless `seed` is None."""
         generator = torch.Generator(self.device)
         return generator if seed is None else generator.manual_seed(seed)
+
+    def default_generators(self) -> Sequence[torch.Generator]:
+        """Feature `device_module`: each device's default generator, once the runtime is up."""
+        if not hasattr(self.module, "default_generators"):
+            raise AttributeError(
+                f"torch.{self.device.type} has no default_generators, and the adapter supplies none"
+            )
+        return self.module.default_generators
 
     def manual_seed(self, seed: int) -> None:
         """Seed the default generator in the way that the backend documents."""
@@ -98,6 +147,10 @@ class Backend:
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Feature `compile`: `torch.compile`, with a compiler that keeps the device's stream."""
         return torch.compile(function, backend="aot_eager", dynamic=False)
+
+    def compile_dynamic(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Feature `dynamic_shapes`: as `compile`, with sizes that are symbols."""
+        return torch.compile(function, backend="aot_eager", dynamic=True)
 
     def checking_values(self) -> AbstractContextManager[Any]:
         """Feature `value_checks`: a block in which ops check the values of their tensors."""
@@ -182,26 +235,82 @@ class GraphBackend(Backend):
         raise NotImplementedError
 
 
-def load(device: str, imports: Sequence[str] = ()) -> Backend:
-    """Import `imports`, then make the adapter for `device`, without starting its runtime."""
-    for module in imports:
-        try:
-            importlib.import_module(module)
-        except ImportError as error:
-            raise BackendError(f"cannot import {module}: {error}") from error
+def load(
+    device: str,
+    imports: Sequence[str] = (),
+    adapter: str | None = None,
+    features: Sequence[str] = (),
+) -> Backend:
+    """Import `imports`, then make the adapter for `device`, without starting its runtime.
+
+    An import of the form `module:function` also calls that function. `adapter`, as `module:class`,
+    replaces the device's own, and `features` are claimed on top of the adapter's.
+    """
+    if unknown := sorted(set(features) - FEATURES.keys()):
+        raise BackendError(f"no feature {unknown[0]!r}; the features are {', '.join(FEATURES)}")
+    for target in imports:
+        _set_up(target)
+    name = device.partition(":")[0]
     try:
-        backend = _adapter(device.partition(":")[0])(device)
+        kind = _adapter(name, adapter)
+        if kind is Backend and not _is_known(name):
+            raise BackendError(f"torch knows no device {device!r}.\n{advice()}")
+        backend = kind(device)
     except (AttributeError, ImportError, RuntimeError) as error:
-        raise BackendError(f"cannot load the backend for device {device!r}: {error}") from error
-    backend.source = (device, tuple(imports))
+        message = f"cannot load the backend for device {device!r}: {error}{_path_hint(error)}"
+        raise BackendError(message) from error
+    if features:
+        backend.features = frozenset({*backend.features, *features})
+    backend.origin = Source(device, tuple(imports), adapter, tuple(features))
     return backend
 
 
-def _adapter(name: str) -> type[Backend]:
-    installed = {entry.value for entry in entry_points(group=ENTRY_POINT_GROUP, name=name)}
-    if len(installed) > 1:
-        raise BackendError(f"several adapters claim device {name!r}: {sorted(installed)}")
-    target = installed.pop() if installed else _BUILT_IN.get(name)
+def advice() -> str:
+    """What to try for a device that cannot be used."""
+    names = sorted({*_BUILT_IN, *entry_points(group=ENTRY_POINT_GROUP).names})
+    return (
+        "If a package adds the device, try --import MODULE, or --import MODULE:FUNCTION to call "
+        "its set-up function too. For an adapter of your own, try --adapter MODULE:CLASS. "
+        f"The devices with an installed adapter are {', '.join(names)}."
+    )
+
+
+def _set_up(target: str) -> None:
+    module, has_function, function = target.partition(":")
+    try:
+        importlib.import_module(module)
+    except Exception as error:
+        raise BackendError(f"cannot import {module}: {error}{_path_hint(error)}") from error
+    if has_function and target not in _called:
+        try:
+            pkgutil.resolve_name(target)()
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise BackendError(f"cannot call {function}() of {module}: {cause}") from error
+        _called.add(target)
+
+
+def _path_hint(error: Exception) -> str:
+    absent = isinstance(error, ModuleNotFoundError)
+    return "; install it, or put its folder on PYTHONPATH" if absent else ""
+
+
+def _is_known(name: str) -> bool:
+    try:
+        torch.device(name)
+    except RuntimeError:
+        return False
+    return True
+
+
+def _adapter(name: str, target: str | None = None) -> type[Backend]:
+    if target is None:
+        installed = {entry.value for entry in entry_points(group=ENTRY_POINT_GROUP, name=name)}
+        if len(installed) > 1:
+            raise BackendError(f"several adapters claim device {name!r}: {sorted(installed)}")
+        target = installed.pop() if installed else _BUILT_IN.get(name)
+    elif not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", target):
+        raise BackendError(f"name the adapter as MODULE:CLASS, not as {target!r}")
     if target is None:
         return Backend
     adapter = EntryPoint(name, target, ENTRY_POINT_GROUP).load()

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .failure import Mismatch
+from .failure import Mismatch, is_missing
 
 _SHOWN = 4
 
@@ -42,13 +42,19 @@ def different(first: Any, second: Any, what: str) -> None:
 
 @contextlib.contextmanager
 def error(what: str, *types: type[Exception], naming: tuple[str, ...] = ()) -> Iterator[None]:
-    """Fail unless the block raises one of `types`, with each of `naming` in its message."""
+    """Fail unless the block raises one of `types`, with each of `naming` in its message.
+
+    A backend that lacks the op has refused nothing, so that error counts only if `types` has
+    `NotImplementedError` itself. Make a valid call first, to show that the op is there.
+    """
     expected = f"{' or '.join(kind.__name__ for kind in types)} for {what}"
     if naming:
         expected += f", naming {' and '.join(naming)}"
     try:
         yield
     except Exception as raised:
+        if is_missing(raised) and NotImplementedError not in types:
+            raise
         message = str(raised).lower()
         if not isinstance(raised, types) or not all(word.lower() in message for word in naming):
             raise Mismatch(expected, f"{type(raised).__name__}: {raised}") from raised

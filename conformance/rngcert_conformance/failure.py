@@ -1,6 +1,18 @@
 """How a check says that a backend is wrong."""
 
+import linecache
+import re
+import traceback
+from collections.abc import Callable
 from typing import Any
+
+#: What a check expects of every call, unless it says otherwise.
+NO_ERROR = "no error"
+
+# How torch says that an op exists, but not for this dtype.
+_WRONG_DTYPE = re.compile(r"not implemented for '\w+'")
+# These raise on behalf of their caller, whose line says more.
+_HELPERS = (f"{__package__}.expect", f"{__package__}.stats", "contextlib")
 
 
 class Mismatch(AssertionError):
@@ -9,6 +21,10 @@ class Mismatch(AssertionError):
     `reproduce` is Python that shows the fault. Left empty, the report gets the check's own body.
     `plot` is a histogram: `title`, `edges`, and the `seen` and `expected` count of each bin.
     """
+
+    #: `located` sets these: the line that raised, and whether the backend lacks an op.
+    where = ""
+    missing = False
 
     def __init__(
         self, expected: str, seen: str, reproduce: str = "", plot: dict[str, Any] | None = None
@@ -23,13 +39,45 @@ class Mismatch(AssertionError):
         return f"expected {self.expected}; saw {self.seen}"
 
 
-def details(error: BaseException, reproduce: str) -> dict[str, Any]:
+def is_missing(error: BaseException) -> bool:
+    """Whether `error` is how torch says that a backend lacks an op."""
+    return isinstance(error, NotImplementedError) and not _WRONG_DTYPE.search(str(error))
+
+
+def located(error: BaseException, lacks: Callable[[BaseException], bool] = is_missing) -> Mismatch:
+    """`error` as a mismatch that knows where it was raised, also after pickling."""
+    if isinstance(error, Mismatch):
+        mismatch, origin = error, error.__cause__ or error
+    else:
+        mismatch, origin = Mismatch(NO_ERROR, f"{type(error).__name__}: {error}"), error
+    if not mismatch.where:
+        mismatch.where, mismatch.missing = _where(origin), lacks(origin)
+    return mismatch
+
+
+def details(
+    error: BaseException, reproduce: str, lacks: Callable[[BaseException], bool] = is_missing
+) -> dict[str, Any]:
     """What a report says about `error`. `reproduce` serves unless the error brings its own."""
-    if not isinstance(error, Mismatch):
-        error = Mismatch("no error", f"{type(error).__name__}: {error}")
+    mismatch = located(error, lacks)
     return {
-        "expected": error.expected,
-        "seen": error.seen,
-        "reproduce": error.reproduce or reproduce,
-        "plot": error.plot,
+        "expected": mismatch.expected,
+        "seen": mismatch.seen,
+        "reproduce": mismatch.reproduce or reproduce,
+        "plot": mismatch.plot,
+        "where": mismatch.where,
+        "missing": mismatch.missing,
     }
+
+
+def _where(error: BaseException) -> str:
+    """The innermost frame, by module. Only the suite's own source is quoted."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        module, code = str(frame.f_globals.get("__name__")), frame.f_code
+        if module in _HELPERS or (module, code.co_name) == ("torch._ops", "__call__"):
+            continue
+        where = f"{module}, line {line}, in {code.co_name}"
+        if module.startswith(f"{__package__}."):
+            where += f"\n{linecache.getline(code.co_filename, line).strip()}"
+        return where
+    return ""

@@ -1,7 +1,7 @@
-"""Run a function in a process whose runtime has not started.
+"""Run a function in a new process, whose runtime has not started.
 
-Importing torch and a backend takes seconds. So one server imports them, never touches the device,
-and forks a child for each call.
+The process is a new interpreter, and it is gone, with all that it started, when `run` returns.
+That costs the seconds that importing torch and a backend takes, which `use_fork` can save.
 """
 
 import atexit
@@ -9,40 +9,56 @@ import contextlib
 import gc
 import os
 import pickle
-import signal
 import subprocess
 import sys
-import threading
+import tempfile
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pytest
 
-from .backend import Backend, load
-from .failure import Mismatch
+from . import failure, keeper
+from .backend import Backend, Source, load
 
 T = TypeVar("T")
 
-# Nearly all that the imports create stays alive, so collecting garbage among them is wasted time.
-_START_SERVER = f"import gc; gc.disable(); from {__name__} import _serve; _serve()"
+#: Given an environment and the folder of a request, answers it and returns the exit status.
+_Runner = Callable[[dict[str, str], Path], int | None]
 
-_servers: dict[tuple[str, tuple[str, ...]], "_Server"] = {}
+_forking = False
+_servers: dict[Source, _Runner] = {}
+_running = contextlib.ExitStack()
+atexit.register(_running.close)
 
 
-def run(backend: Backend, function: Callable[..., T], /, **arguments: Any) -> T:
+def use_fork(enabled: bool = True) -> None:
+    """Fork each process from a server that has imported the backend, and never used the device.
+
+    This is safe only if importing the backend starts no thread and does not take the device.
+    """
+    global _forking
+    _forking = enabled
+
+
+def run(backend: Backend | Source, function: Callable[..., T], /, **arguments: Any) -> T:
     """Return `function(backend, **arguments)` from a fresh process with this one's environment.
 
-    The function must be importable, and its arguments and result must pickle.
+    The function must be importable, and its arguments and result must pickle. Pass a `Source`
+    from a process that has not loaded the backend, if only one process can hold the device.
     """
-    if backend.source not in _servers:
-        _servers[backend.source] = _Server(*backend.source)
-    try:
-        kind, value = _servers[backend.source].call(pickle.dumps((function, arguments)))
-    except BaseException:  # A timeout or an interrupt: its answer must not go to the next call.
-        _servers.pop(backend.source).stop()
-        raise
+    source = backend if isinstance(backend, Source) else backend.origin
+    source = source._replace(imports=tuple(source.imports))  # A script has a list there.
+    with tempfile.TemporaryDirectory(dir=os.environ.get("RNGCERT_FOLDER")) as name:
+        folder = Path(name)
+        (folder / "source").write_bytes(pickle.dumps(source))
+        (folder / "request").write_bytes(pickle.dumps((function, arguments)))
+        status = _fork(source, folder) if _forking else _spawn(folder)
+        if not (folder / "answer").exists():
+            raise failure.Mismatch("a result from a new process", keeper.describe_exit(status))
+        kind, value = pickle.loads((folder / "answer").read_bytes())
     if kind == "skip":
         pytest.skip(value)
     if kind == "error":
@@ -50,85 +66,79 @@ def run(backend: Backend, function: Callable[..., T], /, **arguments: Any) -> T:
     return value
 
 
-@atexit.register
-def _stop_servers() -> None:
-    while _servers:
-        _servers.popitem()[1].stop()
+def _python(
+    call: str, status: Path, **options: Any
+) -> contextlib.AbstractContextManager[subprocess.Popen[bytes]]:
+    # Nearly all that the imports create stays alive, so collecting garbage among them is wasted.
+    code = f"import gc; gc.disable(); import {__name__} as fresh; fresh.{call}"
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-X", "faulthandler", "-c", code]
+    return keeper.kept(command, status, env=environment, stdin=subprocess.DEVNULL, **options)
 
 
-class _Server:
-    def __init__(self, device: str, imports: tuple[str, ...]) -> None:
-        self.connection, theirs = Pipe()
-        with theirs:
-            # Its standard input is a lifeline: when this process dies, the child sees it close.
-            self.process = subprocess.Popen(
-                [sys.executable, "-c", _START_SERVER, str(theirs.fileno()), device, *imports],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-                start_new_session=True,
-            )
-
-    def call(self, request: bytes) -> tuple[str, Any]:
-        try:
-            self.connection.send((dict(os.environ), request))
-            return pickle.loads(self.connection.recv_bytes())
-        except (EOFError, ConnectionError):
-            status = self.process.wait()
-            raise RuntimeError(
-                f"a new process could not load the backend: status {status}"
-            ) from None
-
-    def stop(self) -> None:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.communicate()
-        self.connection.close()
+def _spawn(folder: Path) -> int | None:
+    with _python(f"_answer({str(folder)!r})", folder / "status") as process:
+        process.wait()
+    return keeper.exit_status(folder / "status")
 
 
-def _serve() -> None:
-    connection, device, imports = Connection(int(sys.argv[1])), sys.argv[2], sys.argv[3:]
-    load(device, imports)
-    gc.freeze()
-    gc.enable()
-    while True:
-        try:
-            environment, request = connection.recv()
-        except EOFError:
-            return
-        reader, writer = Pipe(duplex=False)
-        if (child := os.fork()) == 0:
-            try:
-                threading.Thread(target=_die_with_caller, daemon=True).start()
-                os.environ.clear()
-                os.environ.update(environment)
-                writer.send_bytes(_answer(request, device, imports))
-            finally:
-                os._exit(0)
-        writer.close()
-        try:
-            answer = reader.recv_bytes()
-        except EOFError:
-            answer = b""
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        crash = Mismatch("a result", f"the process end with status {status}")
-        connection.send_bytes(answer or pickle.dumps(("error", crash)))
-
-
-def _die_with_caller() -> None:
-    os.read(0, 1)
-    os.killpg(0, signal.SIGKILL)
-
-
-def _answer(request: bytes, device: str, imports: list[str]) -> bytes:
+def _fork(source: Source, folder: Path) -> int | None:
     try:
-        function, arguments = pickle.loads(request)
-        return pickle.dumps(("result", function(load(device, imports), **arguments)))
+        if source not in _servers:
+            _servers[source] = _running.enter_context(_server(source))
+        return _servers[source](dict(os.environ), folder)
+    except BaseException:  # A timeout or an interrupt: its status must not go to the next call.
+        _servers.clear()
+        _running.close()
+        raise
+
+
+@contextlib.contextmanager
+def _server(source: Source) -> Iterator[_Runner]:
+    def call(environment: dict[str, str], folder: Path) -> int:
+        try:
+            ours.send((environment, str(folder)))
+            return ours.recv()
+        except (EOFError, ConnectionError):
+            raise RuntimeError("the fork server could not load the backend") from None
+
+    ours, theirs = Pipe()
+    serve = f"_serve({theirs.fileno()}, {tuple(source)!r})"
+    with ours, _python(serve, Path(os.devnull), pass_fds=[theirs.fileno()]):
+        theirs.close()
+        yield call
+
+
+def _serve(descriptor: int, source: tuple[Any, ...]) -> None:
+    connection = Connection(descriptor)
+    load(*source)
+    gc.freeze()
+    with contextlib.suppress(EOFError):
+        while True:
+            environment, folder = connection.recv()
+            if (child := os.fork()) == 0:
+                try:
+                    os.environ.clear()
+                    os.environ.update(environment)
+                    _answer(folder)
+                finally:
+                    os._exit(0)
+            connection.send(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+
+
+def _answer(folder: str) -> None:
+    backend = None
+    try:
+        backend = load(*pickle.loads(Path(folder, "source").read_bytes()))
+        function, arguments = pickle.loads(Path(folder, "request").read_bytes())
+        gc.freeze()
+        gc.enable()
+        answer = pickle.dumps(("result", function(backend, **arguments)))
     except pytest.skip.Exception as skip:
-        return pickle.dumps(("skip", skip.msg))
-    except Mismatch as mismatch:
-        return pickle.dumps(("error", mismatch))
-    except Exception as error:  # Not every exception pickles.
+        answer = pickle.dumps(("skip", skip.msg))
+    except Exception as error:  # Not every exception pickles, and no traceback does.
         traceback.print_exc()
-        return pickle.dumps(("error", Mismatch("no error", f"{type(error).__name__}: {error}")))
+        lacks = backend.lacks if backend else failure.is_missing
+        answer = pickle.dumps(("error", failure.located(error, lacks)))
+    Path(folder, "answer").write_bytes(answer)
+    gc.freeze()  # Or Python scans everything several times on the way out.

@@ -33,7 +33,27 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="append",
         default=[],
         metavar="MODULE",
-        help="import MODULE before loading the backend; may be repeated",
+        help="import MODULE, or call MODULE:FUNCTION, before loading the backend; may be repeated",
+    )
+    group.addoption(
+        "--rngcert-adapter", metavar="MODULE:CLASS", help="use this adapter, not the device's own"
+    )
+    group.addoption(
+        "--rngcert-feature",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="claim a feature on top of the adapter's; may be repeated",
+    )
+    group.addoption(
+        "--rngcert-fork",
+        action="store_true",
+        help="fork new processes from one that has imported the backend",
+    )
+    group.addoption(
+        "--rngcert-unloaded",
+        action="store_true",
+        help="with -m new_process: load the backend only in the new processes",
     )
     group.addoption(
         "--rngcert-threads",
@@ -48,10 +68,26 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "presumes(*ids): skip if these fail; see premises.py")
+
+
+def source(config: pytest.Config) -> tuple[str, tuple[str, ...], str | None, tuple[str, ...]]:
+    """The arguments of `backend.load` for this run."""
+    device, imports, adapter, features = (
+        config.getoption(f"rngcert_{name}") for name in ("device", "import", "adapter", "feature")
+    )
+    return device, tuple(imports), adapter, tuple(features)
+
+
 def as_arguments(config: pytest.Config) -> list[str]:
     """The options of this run, as arguments for another."""
-    arguments = [f"--rngcert-import={module}" for module in config.getoption("rngcert_import")]
-    for name in ("device", "profile", "threads", "reference"):
+    arguments = [
+        f"--rngcert-{name}={value}"
+        for name in ("import", "feature")
+        for value in config.getoption(f"rngcert_{name}")
+    ]
+    for name in ("device", "adapter", "profile", "threads", "reference"):
         if (value := config.getoption(f"rngcert_{name}")) is not None:
             arguments.append(f"--rngcert-{name}={value}")
     return arguments

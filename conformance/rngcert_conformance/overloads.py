@@ -83,6 +83,9 @@ _EXCLUDED = {
     r"_fused_dropout\..*": "Exists only on CUDA, where `native_dropout` has replaced it.",
     r"_fill_mem_eff_dropout_mask_\..*": "A testing aid for one CUDA kernel; uses no generator.",
     r"(_fused_sdp_choice|_nested_tensor_softmax_with_shape)\..*": "Tagged, but draws nothing.",
+    r"_philox_(key_split|key_fold_in|(uniform|normal)_?)\..*": (
+        "Takes a key in place of a generator. OP-21 checks it through `torch.func._random`."
+    ),
 }
 
 _GATES = {"rnn_relu": 1, "rnn_tanh": 1, "gru": 3, "lstm": 4}
@@ -90,13 +93,14 @@ _GATES = {"rnn_relu": 1, "rnn_tanh": 1, "gru": 3, "lstm": 4}
 
 @functools.cache
 def registered() -> tuple[str, ...]:
-    """Each ATen overload that is tagged as seeded or takes a generator, as `name.overload`."""
+    """Each ATen overload that is seeded or takes a generator or key, as `name.overload`."""
     names = []
     for qualified in torch._C._dispatch_get_all_op_names():
         namespace, _, name = qualified.partition("::")
         if namespace == "aten":
             name = name if "." in name else f"{name}.default"
-            if torch.Tag.nondeterministic_seeded in overload(name).tags or takes_generator(name):
+            seeded = torch.Tag.nondeterministic_seeded in overload(name).tags
+            if seeded or takes_generator(name) or name.startswith("_philox_"):
                 names.append(name)
     return tuple(sorted(names))
 

@@ -8,9 +8,16 @@ from importlib.util import resolve_name
 from types import ModuleType
 from typing import Any
 
+from .backend import Source
+
 
 def script(
-    check: Callable[..., None], arguments: Mapping[str, Any], device: str, imports: Sequence[str]
+    check: Callable[..., None],
+    arguments: Mapping[str, Any],
+    device: str,
+    imports: Sequence[str],
+    adapter: str | None = None,
+    features: Sequence[str] = (),
 ) -> str | None:
     """The body of `check`, after the imports and assignments that it needs.
 
@@ -18,7 +25,10 @@ def script(
     """
     if inspect.unwrap(check) is not check:
         return None
-    names = [name for name in inspect.signature(check).parameters if name != "backend"]
+    parameters = inspect.signature(check).parameters
+    unloaded = "unloaded" in parameters
+    subject, maker = ("unloaded", "Source") if unloaded else ("backend", "load")
+    names = [name for name in parameters if name != subject]
     if not all(name in arguments and _is_literal(arguments[name]) for name in names):
         return None
     source = textwrap.dedent(inspect.getsource(check))
@@ -30,13 +40,14 @@ def script(
     used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
     module = inspect.getmodule(check)
     assert module is not None
-    header = {"import torch", "from rngcert_conformance.backend import load"}
-    header.update(_imports(module, used - {"backend", *names}))
+    header = {"import torch", f"from rngcert_conformance.backend import {maker}"}
+    header.update(_imports(module, used - {subject, *names}))
+    origin = Source(device, tuple(imports), adapter, tuple(features))
     return "\n".join(
         [
             *sorted(header, key=lambda line: (line.startswith("from"), line)),
             "",
-            f"backend = load({device!r}, {list(imports)!r})",
+            f"{subject} = {maker}({origin.as_arguments()})",
             *(f"{name} = {arguments[name]!r}" for name in names),
             body,
         ]

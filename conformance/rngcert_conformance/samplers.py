@@ -1,12 +1,15 @@
 """One everyday call of each random op, for the checks that hold for all of them."""
 
-from collections.abc import Callable
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pytest
 import torch
 import torch.nn.functional as F
 
+from . import expect
 from .backend import Backend
 
 #: Every small draw has this shape, so that a compiling backend meets few distinct graphs.
@@ -67,6 +70,51 @@ def used_generator(backend: Backend, seed: int = 2**40 + 7) -> torch.Generator:
     generator = backend.generator(seed)
     rand(backend, generator)
     return generator
+
+
+def any_generator(backend: Backend, seed: int = 2**40 + 7) -> torch.Generator:
+    """For a check that is not about draws: a used generator, or a new one if it cannot draw."""
+    generator = backend.generator(seed)
+    with contextlib.suppress(Exception):
+        rand(backend, generator)
+    return generator
+
+
+@functools.cache
+def has_op(backend: Backend, name: str) -> bool:
+    """Whether the backend has a sampler at all. Leaves the default generator as it was."""
+    try:
+        with backend.isolated():
+            SAMPLERS[name](ones(backend)).cpu()
+    except Exception as error:
+        return not backend.lacks(error)
+    return True
+
+
+def dropout_of(backend: Backend) -> Sampler:
+    """For a check that needs some noise: dropout, or its like from `rand` if there is none."""
+    if has_op(backend, "dropout"):
+        return SAMPLERS["dropout"]
+    return lambda x: x * torch.rand_like(x)
+
+
+def seed_the_cpu_apart(backend: Backend, seed: int) -> None:
+    """Reseed only the CPU, so that numbers that repeat afterwards are the device's own."""
+    if backend.device.type != "cpu":
+        torch.default_generator.manual_seed(seed)
+
+
+@contextlib.contextmanager
+def stream_left_alone(backend: Backend) -> Iterator[None]:
+    """Fail if the block moves the default generator.
+
+    The next draw is the judge, since a saved state that says nothing would never change.
+    """
+    backend.manual_seed(1)
+    numbers = rand(backend)
+    backend.manual_seed(1)
+    yield
+    expect.same(rand(backend), numbers, "the next numbers of a default generator left alone")
 
 
 def several_devices(backend: Backend) -> list[torch.device]:

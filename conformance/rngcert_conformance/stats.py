@@ -64,7 +64,7 @@ def rate(events: int, trials: int, probability: float, what: str) -> None:
     _judge(
         2 * min(binomial.cdf(events), binomial.sf(events - 1)),
         f"{what} about {trials * probability:.6g} times in {trials}",
-        f"it {events} times",
+        f"{events} times",
     )
 
 

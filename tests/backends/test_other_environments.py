@@ -14,11 +14,11 @@ def interpreter(variable, holding):
 
 def test_torchax_generators_are_reported_not_to_advance(run):
     python = interpreter("RNGCERT_TORCHAX_PYTHON", "torchax")
-    status, report = run("--device=jax", "-kGEN-02", "-kGEN-04", python=python)
+    status, report = run("--device=jax", "-kGEN-02", "-kGEN-04", "-kGEN-05", python=python)
     assert status == 1
     assert "torchax" in report["backend"]["versions"]
     outcomes = {(each["requirement"], each["outcome"]) for each in report["results"]}
-    assert outcomes == {("GEN-02", "pass"), ("GEN-04", "fail")}
+    assert outcomes == {("GEN-02", "pass"), ("GEN-04", "fail"), ("GEN-05", "skip")}
 
 
 def test_a_default_device_does_not_outlast_its_check():
@@ -34,6 +34,6 @@ def test_a_default_device_does_not_outlast_its_check():
 
 def test_cpu_conforms_on_a_later_torch(run):
     python = interpreter("RNGCERT_TORCH_2_13_PYTHON", "torch 2.13")
-    status, report = run("--device=cpu", python=python)
+    status, report = run("--device=cpu", "--fork", python=python)
     assert status == 0
     assert report["backend"]["versions"]["torch"].startswith("2.13.")

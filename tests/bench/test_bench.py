@@ -1,12 +1,15 @@
 """The command and its arithmetic. Nothing here depends on how long anything takes."""
 
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 
-from rngcert.bench.catalog import WORKLOADS
+from rngcert.bench.catalog import SMALL, WORKLOADS
 from rngcert.bench.results import Ratio, Row, plot, table
+from rngcert.bench.workloads import Workloads
 from rngcert.cli import main
+from rngcert_conformance.backend import load
 
 NAMES = ["new", "old <1>"]
 ROWS = [
@@ -63,3 +66,15 @@ def test_every_workload_runs_on_the_backport(capsys):
 def test_bad_input_is_named(arguments, cause, capsys):
     assert main(["bench", "--device", "cpu", *arguments]) == 2
     assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("on_host", "clock"), [(True, "process_time"), (False, "perf_counter")])
+def test_a_timing_starts_and_ends_with_an_idle_device(on_host, clock, monkeypatch):
+    events = []
+    backend = load("cpu")
+    monkeypatch.setattr(backend, "runs_on_host", lambda: on_host)
+    monkeypatch.setattr(backend, "sync", lambda: events.append("wait"))
+    reading = {clock: lambda: events.append("clock") or len(events)}
+    monkeypatch.setattr("rngcert.bench.clock.time", SimpleNamespace(**reading))
+    assert Workloads(backend, SMALL).rand() == 2
+    assert events[-4:] == ["wait", "clock", "wait", "clock"]

@@ -79,4 +79,5 @@ def test_every_requirement_has_a_check(tmp_path):
         "    print('IDS', *{dict(item.user_properties)['requirement'] for item in session.items})"
     )
     done = pytest_on(tmp_path, "-p", "lister", CHECKS, "--collect-only", "--rngcert-profile=cuda")
+    assert "PytestUnknownMarkWarning" not in done.stdout
     assert set(done.stdout.partition("IDS ")[2].splitlines()[0].split()) == set(REQUIREMENTS)

@@ -10,6 +10,11 @@ from rngcert_conformance.failure import Mismatch
 CPU = load("cpu")
 
 
+@pytest.fixture(autouse=True)
+def _forking(monkeypatch):
+    monkeypatch.setattr(fresh, "_forking", True)
+
+
 def run(expression):
     """Evaluate `expression` in a fresh process, where this module cannot be imported."""
     return fresh.run(CPU, Expression(expression))
@@ -32,15 +37,25 @@ def test_each_call_has_its_own_process_and_the_current_environment(monkeypatch):
     assert run("os.environ.get('RNGCERT_TEST')") == "parent"
 
 
+def test_without_forking_a_process_shares_no_parent_and_a_crash_is_told():
+    fresh.use_fork(False)
+    assert run("open(f'/proc/{os.getppid()}/cmdline').read().count('keeper')") == 1
+    with pytest.raises(Mismatch, match=f"signal {signal.SIGKILL:d}"):
+        run(f"os.kill(os.getpid(), {signal.SIGKILL:d})")
+
+
 def test_errors_and_skips_come_back():
     with pytest.raises(Mismatch, match="ZeroDivisionError"):
         run("1 / 0")
+    with pytest.raises(Mismatch) as caught:
+        run("backend.generator().graphsafe_get_state()")
+    assert caught.value.missing
     with pytest.raises(pytest.skip.Exception, match="unsupported: scan"):
         run("backend.require('scan')")
 
 
 def test_a_crash_costs_one_call():
-    with pytest.raises(Mismatch, match=f"status -{signal.SIGKILL:d}"):
+    with pytest.raises(Mismatch, match=f"signal {signal.SIGKILL:d}"):
         run(f"os.kill(os.getpid(), {signal.SIGKILL:d})")
     assert run("backend.device.type") == "cpu"
 

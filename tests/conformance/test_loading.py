@@ -1,5 +1,7 @@
 """Finding an adapter, and the parts of the suite that depend on torch's build."""
 
+import sys
+
 import pytest
 import torch
 
@@ -54,6 +56,40 @@ def test_a_bad_device_or_import_is_named():
         load("abacus")
     with pytest.raises(BackendError, match="cannot import no_such_module"):
         load("cpu", ["no_such_module"])
+
+
+def test_an_adapter_features_and_a_set_up_function_need_no_packaging(tmp_path, monkeypatch):
+    (tmp_path / "loose.py").write_text(
+        "from rngcert_conformance.backend import Backend\n"
+        "calls = []\n"
+        "def register(): calls.append(1)\n"
+        "class Adapter(Backend): pass"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    backend = load(*load("cpu", ["loose:register"], "loose:Adapter", ["scan"]).origin)
+    assert type(backend).__name__ == "Adapter"
+    assert backend.features == Backend.features | {"scan"}
+    assert sys.modules["loose"].calls == [1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"adapter": "vendor.py"}, "as MODULE:CLASS"),
+        ({"adapter": "nowhere:Adapter"}, "put its folder on PYTHONPATH"),
+        ({"imports": ["os:absent"]}, r"cannot call absent\(\) of os: AttributeError"),
+        ({"imports": ["os:stat"]}, r"cannot call stat\(\) of os: TypeError"),
+        ({"features": ["sacn"]}, "no feature 'sacn'; the features are .*scan"),
+    ],
+)
+def test_a_bad_option_is_named(arguments, message):
+    with pytest.raises(BackendError, match=message):
+        load("cpu", **arguments)
+
+
+def test_without_a_chip_the_tpu_adapter_says_what_it_needs():
+    with pytest.raises(BackendError, match="needs the package torch-tpu and a chip"):
+        load("tpu")
 
 
 def test_a_check_leaves_the_default_generator_as_it_was():

@@ -30,10 +30,11 @@ def test_each_fault_is_caught_and_its_twin_passes(faults, tmp_path, device, impo
     command = [
         *(sys.executable, "-m", "pytest", "-q", "--tb=no", "-p", "faulty.proof"),
         *("-p", "rngcert_conformance.options", "--pyargs", "rngcert_conformance.checks"),
-        *(f"--rngcert-device={device}", "--rngcert-profile=cuda"),
+        *(f"--rngcert-device={device}", "--rngcert-profile=cuda", "--rngcert-fork"),
         *(f"--rngcert-import={module}" for module in imports),
     ]
-    environment = {**os.environ, "PYTHONPATH": str(HERE), "PJRT_DEVICE": "CPU"}
+    path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
+    environment = {**os.environ, "PYTHONPATH": path, "PJRT_DEVICE": "CPU"}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     lines = done.stdout.splitlines()
     caught = {line.removeprefix("caught ") for line in lines if line.startswith("caught ")}

@@ -1,10 +1,12 @@
 """What blocks a release, and what does not."""
 
+import gzip
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from rngcert.reports import stored
 from rngcert.reports.model import OUTCOMES
 
 NOT_PASSING = [outcome for outcome in OUTCOMES if outcome != "pass"]
@@ -46,12 +48,36 @@ def test_an_outcome_blocks_until_it_is_listed(write_report, gate, outcome, kind)
     assert gate(expect(outcome))[0] == 0
 
 
-@pytest.mark.parametrize("outcome", NOT_PASSING[1:])
+@pytest.mark.parametrize(
+    "outcome", [each for each in NOT_PASSING if each not in ("fail", "missing")]
+)
 def test_a_listed_failure_excuses_no_other_outcome(write_report, gate, outcome):
     write_report(odd=outcome)
     status, output = gate(expect("fail"))
     assert status == 1
     assert f"{outcome}, but listed as fail" in output
+
+
+def test_a_missing_op_that_an_older_file_lists_as_fail_gets_a_note(write_report, gate):
+    write_report(odd="missing")
+    status, output = gate(expect("fail"))
+    assert status == 0
+    assert "an op is missing in 1 of the cases listed as fail" in output
+    write_report(odd="fail")
+    assert gate(expect("missing"))[0] == 1
+
+
+@pytest.mark.parametrize(("seen", "noted"), [("KeyError: 3.5", False), ("TypeError: 2", True)])
+def test_a_listed_failure_that_fails_in_another_way_gets_a_note(write_report, gate, seen, noted):
+    def seeing(text):
+        return lambda r: {"results": [*r.results[:-1], replace(r.results[-1], seen=text)]}
+
+    write_report("old.json", odd="fail", edit=seeing("KeyError: 2"))
+    write_report(odd="fail", edit=seeing(seen))
+    status, output = gate(expect("fail"), "--baseline=old.json", "--markdown=summary.md")
+    assert status == 0
+    assert ("GEN-01 odd fails in another way" in output) == noted
+    assert ("fails in another way" in Path("summary.md").read_text()) == noted
 
 
 def test_an_unexpected_pass_blocks(write_report, gate):
@@ -134,6 +160,31 @@ def test_a_baseline_without_streams_blocks(write_report, gate):
     status, output = gate("--baseline=old.json")
     assert status == 1
     assert "partial baseline" in output
+
+
+def test_the_gate_counts_the_streams_and_blocks_on_none(write_report, gate):
+    write_report()
+    assert "Compared no stream" in gate()[1]
+    assert "Compared 1 of 2 streams" in gate("--baseline=report.json")[1]
+    write_report(edit=lambda r: {"streams": dict.fromkeys(r.streams)})
+    status, output = gate("--baseline=report.json")
+    assert status == 1
+    assert "no stream to compare" in output
+
+
+def test_a_report_of_version_1_opens_whole_and_gates(write_report, gate):
+    """The file is what rngcert wrote for the CPU before format 2, with its expectations."""
+    old = Path(__file__).parents[1] / "report/version1"
+    text = gzip.decompress((old / "cpu.json.gz").read_bytes()).decode()
+    Path("report.json").write_text(text)
+    assert stored.render(stored.load(Path("report.json"))) == text
+    assert gate(f"--expect={old / 'cpu.toml'}", "--baseline=report.json")[0] == 0
+
+    Path("old.json").write_text(text)
+    Path("report.json").write_text(text.replace('"version": 1', '"version": 2'))
+    status, output = gate("--baseline=old.json")
+    assert status == 1
+    assert "STAT-15: the report has no result for it" in output
 
 
 def test_backend_text_stays_text(write_report, gate):

@@ -20,7 +20,8 @@ def _in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_a_whole_run_ignores_the_users_pytest_setup_and_passes_the_gate(monkeypatch, capsys):
+def test_a_whole_run_passes_the_gate(devices, monkeypatch, capsys):
+    """On a device that is locked and has threads, and among a user's own pytest setup."""
     Path("pytest.ini").write_text("[pytest]\naddopts = --no-such-option\n")
     for name in ("conftest.py", "torch.py", "plugins/meddler.py"):
         Path(name).parent.mkdir(exist_ok=True)
@@ -29,14 +30,18 @@ def test_a_whole_run_ignores_the_users_pytest_setup_and_passes_the_gate(monkeypa
     metadata.mkdir()
     (metadata / "METADATA").write_text("Name: meddler\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text("[pytest11]\nmeddler = meddler\n")
-    Path("plugins/harmless.py").touch()
+    Path("plugins/sitecustomize.py").write_text("print('a site hook that talks')")
     monkeypatch.setenv("PYTHONPATH", "plugins", prepend=os.pathsep)
     monkeypatch.setenv("PYTEST_PLUGINS", "meddler")
     monkeypatch.setenv("PYTEST_ADDOPTS", "-k nothing")
 
     outputs = ["--json=out/r.json", "--junit=out/r.xml", "--html=out/r.html"]
-    assert main(["run", "--device=cpu", "--import=harmless", *outputs]) == 0
-    assert "on cpu (stock)" in capsys.readouterr().out
+    device = ["--device=cpu", "--import=exclusive:take", "--import=threaded"]
+    assert main(["run", *device, *outputs]) == 0
+    output = capsys.readouterr().out
+    assert "on cpu (stock)" in output
+    assert "\nConforms: " in output
+    assert re.search(r'name="test_state_in_new_process" time="\d', Path("out/r.xml").read_text())
     assert sorted(path.name for path in Path("out").iterdir()) == ["r.html", "r.json", "r.xml"]
     streams = stored.load(Path("out/r.json")).streams
     assert streams and all(streams.values())
@@ -67,6 +72,7 @@ def test_stock_xla_fails_with_a_lesson_and_names_its_build(monkeypatch, capsys):
     ("arguments", "message"),
     [
         (["--device=ve"], "cannot use device 've'"),
+        (["--device=abacus"], "try --import MODULE"),
         (["--device=cpu", "--import=absent"], "No module named 'absent'"),
         (["--device=cpu", "--import=aborts"], "signal 6"),
         (["--device=cpu", "-kabsent"], "matches -k 'absent'"),

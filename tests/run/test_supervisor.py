@@ -143,24 +143,32 @@ def test_a_check_that_cannot_be_collected_stops_the_run(tmp_path, monkeypatch, c
     assert "no_such_module" in capsys.readouterr().err
 
 
-def test_a_terminated_run_keeps_its_results_and_leaves_no_worker(tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_run_shows_its_results_and_leaves_no_worker(tmp_path, stop):
     os.mkfifo(tmp_path / "fifo")
     write_checks(
         tmp_path,
         "import time\n"
-        "def test_first(): pass\n"
+        "def test_first(): assert False\n"
         f"def test_second():\n with open({str(tmp_path / 'fifo')!r}, 'w'): time.sleep(600)\n",
     )
     script = (
-        "import sys; from rngcert import cli; from rngcert.runner import supervisor;"
+        "import signal, sys; from rngcert import cli; from rngcert.runner import supervisor;"
+        "signal.signal(signal.SIGINT, signal.default_int_handler);"
         "supervisor.CHECKS = sys.argv[1]; sys.exit(cli.main(sys.argv[2:]))"
     )
-    arguments = [tmp_path, "run", "--device=cpu", "-kGEN", f"--json={tmp_path / 'r.json'}"]
+    arguments = [tmp_path, "run", "--device=cpu", "-ktest", f"--json={tmp_path / 'r.json'}"]
     with (
-        subprocess.Popen([sys.executable, "-c", script, *arguments]) as process,
+        subprocess.Popen(
+            [sys.executable, "-c", script, *arguments], stdout=subprocess.PIPE
+        ) as process,
         open(tmp_path / "fifo") as fifo,
     ):
-        process.send_signal(signal.SIGTERM)
+        # The first result may still be on its way.
+        while process.stdout.read(1) not in (b"F", b""):
+            pass
+        process.send_signal(stop)
+        assert b"Does not conform so far: 1 of 1 cases fail" in process.stdout.read()
         assert process.wait() == 2
         assert select.select([fifo], [], [], 0)[0], "the worker still holds its end open"
     report = stored.load(tmp_path / "r.json")

@@ -7,12 +7,29 @@ from typing import Any
 import torch
 
 from ..backend import Backend
+from .newer_torch import has_stateless_kernels
 
 
 class CpuBackend(Backend):
     features = frozenset(
-        {"bare_fork_rng", "compile", "complex", "float64", "small_concentrations", "value_checks"}
+        {
+            "bare_fork_rng",
+            "compile",
+            "complex",
+            "dynamic_shapes",
+            "export",
+            "float64",
+            "independent_poisson",
+            "large_rates",
+            "small_concentrations",
+            "value_checks",
+        }
     )
+
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        if has_stateless_kernels("CPU"):
+            self.features |= {"stateless"}
 
     def name(self) -> str:
         return f"CPU ({platform.machine()})"

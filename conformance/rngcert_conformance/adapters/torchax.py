@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import torch
 import torchax
+import torchax.tensor
 
 from ..backend import Backend
 
@@ -22,8 +23,14 @@ class TorchaxBackend(Backend):
     def name(self) -> str:
         return f"torchax:{jax.default_backend().upper()}"
 
+    def runs_on_host(self) -> bool:
+        return jax.default_backend() == "cpu"
+
     def versions(self) -> dict[str, str]:
         return {**super().versions(), "torchax": version("torchax"), "jax": version("jax")}
+
+    def lacks(self, error: BaseException) -> bool:
+        return isinstance(error, torchax.tensor.OperatorNotFound) or super().lacks(error)
 
     def generator(self, seed: int | None = None) -> torch.Generator:
         """A CPU generator: torchax has no other kind, and its ops accept this one."""

@@ -27,14 +27,16 @@ from torch_xla.utils.checkpoint import checkpoint
 
 from ..backend import GraphBackend
 from ..spec import FEATURES
+from . import newer_torch
 
 _INSTRUCTION = re.compile(r"^\s*(?:ROOT )?\S+ = (?P<shapes>.+?) (?P<opcode>[a-z-]+)\(", re.M)
 _SHAPE = re.compile(r"\w\[([\d,]*)\]")
 
 
 class XlaBackend(GraphBackend):
-    # Every variant claims everything, so that stock fails where it falls short.
-    features = frozenset(FEATURES)
+    # Every variant claims all that torch 2.9 allows, so that stock fails where it falls short.
+    # torch's DeviceMesh has no ranks on XLA, which shards tensors in a way of its own.
+    features = frozenset(FEATURES) - newer_torch.FEATURES - {"dtensor"}
 
     def __init__(self, device: str) -> None:
         super().__init__(device)
@@ -51,6 +53,9 @@ class XlaBackend(GraphBackend):
     def name(self) -> str:
         chosen = [os.environ.get(name) for name in ("XLA_RNG_LOWERING", "XLA_RNG_BIT_GENERATOR")]
         return " ".join([f"XLA:{xr.device_type()}", *filter(None, chosen)])
+
+    def runs_on_host(self) -> bool:
+        return xr.device_type() == "CPU"
 
     def versions(self) -> dict[str, str]:
         versions = {**super().versions(), "torch_xla": torch_xla.__version__}
@@ -78,6 +83,9 @@ class XlaBackend(GraphBackend):
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return torch.compile(function, backend="openxla", dynamic=False)
+
+    def compile_dynamic(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return torch.compile(function, backend="openxla", dynamic=True)
 
     def checking_values(self) -> AbstractContextManager[Any]:
         return mock.patch.dict(os.environ, XLA_RNG_CHECK_VALUES="1")

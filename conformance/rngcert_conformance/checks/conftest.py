@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from rngcert_conformance import failure, fresh, reproduce
-from rngcert_conformance.backend import Backend, BackendError, load
+from rngcert_conformance import failure, fresh, options, premises, reproduce
+from rngcert_conformance.backend import Backend, BackendError, Source, load
 from rngcert_conformance.spec import REQUIREMENTS, Requirement
 
 _OPTIONS = "rngcert_conformance.options"
@@ -21,11 +21,14 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "requirement(id): the requirement that a check enforces")
     config.addinivalue_line("markers", "fresh_process: run where the runtime has not started")
+    config.addinivalue_line("markers", "new_process: added to each check that starts a process")
+    fresh.use_fork(config.getoption("rngcert_fork"))
 
 
 def pytest_report_header(config: pytest.Config) -> str:
     device, profile = config.getoption("rngcert_device"), config.getoption("rngcert_profile")
-    return f"rngcert: device {device} ({_load(config).variant}), profile {profile}"
+    variant = "not loaded" if config.getoption("rngcert_unloaded") else _load(config).variant
+    return f"rngcert: device {device} ({variant}), profile {profile}"
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -41,6 +44,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         cases.add((requirement.id, item.name))
         item.user_properties.append(("requirement", requirement.id))
         item.extra_keyword_matches.add(requirement.id)
+        if item.get_closest_marker("fresh_process") or "unloaded" in _fixtures(item):
+            item.add_marker("new_process")
         if not requirement.in_profile(config.getoption("rngcert_profile")):
             deselected.add(item)
     config.hook.pytest_deselected(items=[item for item in items if item in deselected])
@@ -49,14 +54,28 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
-    _load(item.config).require(*item.stash[_REQUIREMENT].features)
+    if not _stays_unloaded(item):
+        _load(item.config).require(*item.stash[_REQUIREMENT].features)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    presumed = [name for mark in item.iter_markers("presumes") for name in mark.args]
+    try:
+        yield
+    except failure.Mismatch:
+        if premises.REPEATS in presumed:
+            premises.confirm(_load(item.config), [premises.REPEATS])
+        raise
+    if presumed:
+        premises.confirm(_load(item.config), presumed)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
     if pyfuncitem.get_closest_marker("fresh_process") is None:
         return None
-    fresh.run(_load(pyfuncitem.config), pyfuncitem.function, **_arguments(pyfuncitem))
+    fresh.run(_source(pyfuncitem.config), pyfuncitem.function, **_arguments(pyfuncitem))
     return True
 
 
@@ -66,7 +85,9 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     if report.failed and call.excinfo is not None:
-        details = failure.details(call.excinfo.value, _script(item))
+        loaded = item.config.stash.get(_BACKEND, None)
+        lacks = loaded.lacks if loaded else failure.is_missing
+        details = failure.details(call.excinfo.value, _script(item), lacks)
         # The item's copy reaches the teardown report, which is the one that JUnit output reads.
         item.user_properties.append(("failure", details))
         report.user_properties.append(("failure", details))
@@ -75,19 +96,40 @@ def pytest_runtest_makereport(
 
 
 @pytest.fixture
-def backend(request: pytest.FixtureRequest) -> Iterator[Backend]:
+def backend(request: pytest.FixtureRequest) -> Iterator[Backend | None]:
     """The backend under test. Its default generators are restored after the check."""
+    if request.node.get_closest_marker("fresh_process"):
+        yield None  # The new process loads its own.
+        return
     loaded = _load(request.config)
     with loaded.isolated():
         yield loaded
 
 
+@pytest.fixture
+def unloaded(request: pytest.FixtureRequest) -> Source:
+    """The backend for `fresh.run`, in a check that must leave the device to new processes."""
+    return _source(request.config)
+
+
+def _source(config: pytest.Config) -> Source:
+    return Source(*options.source(config))
+
+
+def _fixtures(item: pytest.Item) -> list[str]:
+    return getattr(item, "fixturenames", [])
+
+
+def _stays_unloaded(item: pytest.Item) -> bool:
+    return bool(
+        item.config.getoption("rngcert_unloaded") and item.get_closest_marker("new_process")
+    )
+
+
 def _load(config: pytest.Config) -> Backend:
     if _BACKEND not in config.stash:
         try:
-            config.stash[_BACKEND] = load(
-                config.getoption("rngcert_device"), config.getoption("rngcert_import")
-            )
+            config.stash[_BACKEND] = load(*_source(config))
         except BackendError as error:
             raise pytest.UsageError(str(error)) from error
     return config.stash[_BACKEND]
@@ -111,12 +153,8 @@ def _arguments(item: pytest.Function) -> dict[str, object]:
 
 def _script(item: pytest.Function) -> str:
     script = None
-    if item.cls is None and _BACKEND in item.config.stash:
-        script = reproduce.script(
-            item.function, _arguments(item), *item.config.stash[_BACKEND].source
-        )
-    options = item.config.pluginmanager.get_plugin(_OPTIONS)
-    assert options is not None
+    if item.cls is None:
+        script = reproduce.script(item.function, _arguments(item), *_source(item.config))
     module = f"rngcert_conformance.checks.{item.path.stem}"
     case = item.nodeid.partition("::")[2]
     return script or reproduce.pytest_script(module, case, options.as_arguments(item.config))

@@ -9,12 +9,11 @@ from unittest import mock
 
 import pytest
 import torch
-import torch.nn.functional as F
 from torch.utils.checkpoint import checkpoint
 
 from rngcert_conformance import expect
 from rngcert_conformance.backend import Backend
-from rngcert_conformance.samplers import SHAPE, ones, rand
+from rngcert_conformance.samplers import SHAPE, dropout_of, ones, rand, seed_the_cpu_apart
 
 CHECKPOINTS = {
     "reentrant": lambda backend, *call: checkpoint(*call, use_reentrant=True),
@@ -25,7 +24,7 @@ CHECKPOINTS = {
 
 def default_generator(backend: Backend) -> torch.Generator:
     rand(backend)  # The generators exist once the runtime has started.
-    return backend.module.default_generators[backend.module.current_device()]
+    return backend.default_generators()[backend.module.current_device()]
 
 
 def expect_fork(backend: Backend, fork: Callable[[], AbstractContextManager[Any]]) -> None:
@@ -42,10 +41,6 @@ def expect_fork(backend: Backend, fork: Callable[[], AbstractContextManager[Any]
         rand(backend)
         raise KeyError
     expect.same(rand(backend), numbers[2], "the stream to resume after an exception")
-
-
-def noisy_block(x: torch.Tensor) -> torch.Tensor:
-    return F.dropout(x, 0.5) * torch.rand_like(x) * x
 
 
 @pytest.mark.requirement("SEED-10")
@@ -92,11 +87,14 @@ def test_module_state(backend: Backend) -> None:
 
 
 @pytest.mark.requirement("SEED-11")
+@pytest.mark.presumes("OP-02")
 @pytest.mark.parametrize("how", ["context", "set_default_device"])
 def test_default_device(backend: Backend, how: str) -> None:
     backend.manual_seed(1)
+    seed_the_cpu_apart(backend, 10)
     numbers = [rand(backend), torch.nn.Linear(64, 4, False, backend.device).weight.cpu()]
     backend.manual_seed(1)
+    seed_the_cpu_apart(backend, 11)
     with contextlib.ExitStack() as stack:
         if how == "context":
             stack.enter_context(backend.device)
@@ -107,28 +105,39 @@ def test_default_device(backend: Backend, how: str) -> None:
             stack.callback(torch.set_default_device, None)
         drawn = [torch.rand(SHAPE), torch.nn.Linear(64, 4, False).weight]
     expect.same([x.device.type for x in drawn], [backend.device.type] * 2, "the device type")
-    expect.same(drawn, numbers, "the numbers drawn with an explicit device")
+    expect.same(
+        drawn, numbers, "the numbers drawn with an explicit device, whatever the CPU's seed"
+    )
 
 
 @pytest.mark.requirement("SEED-12")
+@pytest.mark.presumes("OP-02", "OP-03")
 def test_fork_rng_for_device_type(backend: Backend) -> None:
     backend.require("device_module")
     expect_fork(backend, lambda: torch.random.fork_rng(device_type=backend.device.type))
 
 
 @pytest.mark.requirement("SEED-12")
+@pytest.mark.presumes("OP-02", "OP-03")
 def test_own_fork_rng(backend: Backend) -> None:
     expect_fork(backend, backend.fork_rng)
 
 
 @pytest.mark.requirement("SEED-13")
+@pytest.mark.presumes("OP-02", "OP-03")
 def test_bare_fork_rng(backend: Backend) -> None:
     expect_fork(backend, torch.random.fork_rng)
 
 
 @pytest.mark.requirement("SEED-14")
+@pytest.mark.presumes("OP-02", "OP-03")
 @pytest.mark.parametrize("how", CHECKPOINTS)
 def test_checkpoint(backend: Backend, how: str) -> None:
+    dropout = dropout_of(backend)
+
+    def noisy_block(x: torch.Tensor) -> torch.Tensor:
+        return dropout(x) * torch.rand_like(x) * x
+
     runs = []
     for block in (noisy_block, lambda x: CHECKPOINTS[how](backend, noisy_block, x)):
         backend.manual_seed(1)

@@ -7,7 +7,7 @@ import torch
 
 from rngcert_conformance import expect
 from rngcert_conformance.backend import Backend, GraphBackend
-from rngcert_conformance.samplers import SAMPLERS, SHAPE, ones, rand, several_devices
+from rngcert_conformance.samplers import SAMPLERS, SHAPE, compiled, ones, rand, several_devices
 
 COLLECTIVES = ("all-", "collective-", "reduce-scatter", "ragged-all-to-all", "send", "recv")
 #: A slice of one of these costs only the slice, however large the whole is.
@@ -23,7 +23,7 @@ def rand_on(device: torch.device, generator: torch.Generator | None = None) -> t
 
 
 def seeds(backend: Backend) -> list[int]:
-    return [generator.initial_seed() for generator in backend.module.default_generators]
+    return [generator.initial_seed() for generator in backend.default_generators()]
 
 
 def worker(backend: Backend, rank: int) -> list[list[list[float]]]:
@@ -122,3 +122,18 @@ def test_sharded_work(backend: GraphBackend, name: str, dim: int) -> None:
     size, opcode = max((size, opcode) for opcode, size in program if opcode not in FREE_TO_SLICE)
     limit = x.numel() // shards
     expect.that(size <= limit, f"nothing larger than a shard of {limit}", f"{opcode} of {size}")
+
+
+@pytest.mark.requirement("DEV-06")
+@pytest.mark.fresh_process
+def test_compiled_and_sharded(backend: GraphBackend) -> None:
+    def function(x: torch.Tensor) -> torch.Tensor:
+        return SAMPLERS["dropout"](x) * torch.rand_like(x)
+
+    start_sharding(backend)
+    backend.manual_seed(1)
+    numbers = [function(ones(backend)).cpu() for _ in range(2)] + [rand(backend)]
+    call, x = compiled(backend, function), backend.shard(ones(backend), 0)
+    backend.manual_seed(1)
+    seen = [call(x).cpu() for _ in range(2)] + [rand(backend)]
+    expect.same(seen, numbers, "the numbers of the plain function on a whole tensor")

@@ -32,6 +32,7 @@ def kernel_that_fills_with_the_seed(overload: str) -> Iterator[None]:
 
 
 @pytest.mark.requirement("OP-14")
+@pytest.mark.presumes("SEED-04")
 @pytest.mark.parametrize("name", WITH_GENERATOR)
 def test_cpu_generator(backend: Backend, name: str) -> None:
     reference, generator = torch.Generator().manual_seed(1), torch.Generator().manual_seed(1)
@@ -48,6 +49,7 @@ def test_cpu_generator(backend: Backend, name: str) -> None:
 @pytest.mark.parametrize("name", WITH_GENERATOR)
 def test_generator_on_cpu_tensor(backend: Backend, name: str) -> None:
     generator = backend.generator(1)
+    WITH_GENERATOR[name](torch.ones(SHAPE), generator=torch.Generator())  # The call is valid.
     types = ("cpu", backend.device.type)
     with expect.error("the device's generator on a CPU tensor", RuntimeError, naming=types):
         WITH_GENERATOR[name](torch.ones(SHAPE), generator=generator)
@@ -62,6 +64,7 @@ def test_dispatch_key(backend: Backend) -> None:
 
 
 @pytest.mark.requirement("OP-17")
+@pytest.mark.presumes("SEED-04")
 @pytest.mark.parametrize("name", THIRD_PARTY_KERNELS)
 def test_third_party_generator(backend: Backend, name: str) -> None:
     generator = extension.third_party_generator(backend.device, seed=7000)

@@ -8,7 +8,7 @@ import torch
 
 from rngcert_conformance import expect
 from rngcert_conformance.backend import Backend
-from rngcert_conformance.samplers import rand, used_generator
+from rngcert_conformance.samplers import any_generator, rand, stream_left_alone, used_generator
 
 COPIES = {
     "pickle": lambda generator: pickle.loads(pickle.dumps(generator)),
@@ -63,14 +63,14 @@ def test_seed_decides_stream(backend: Backend, seed: int) -> None:
 def test_negative_seed_wraps(backend: Backend, seed: int) -> None:
     generator = backend.generator(seed)
     expect.same(generator.initial_seed(), seed + 2**64, "initial_seed()")
-    wrapped = rand(backend, backend.generator(seed + 2**64))
-    expect.same(rand(backend, generator), wrapped, "the numbers of the wrapped seed")
+    wrapped = backend.generator(seed + 2**64)
+    expect.same(generator.get_state(), wrapped.get_state(), "the state of the wrapped seed")
 
 
 @pytest.mark.requirement("GEN-03")
 @pytest.mark.parametrize("seed", [2**64, -(2**63) - 1, 1.5, "one", None])
 def test_bad_seed(backend: Backend, seed: int) -> None:
-    generator = used_generator(backend)
+    generator = any_generator(backend)
     state = generator.get_state()
     with expect.error(f"seed {seed!r}", RuntimeError, TypeError, ValueError, OverflowError):
         generator.manual_seed(seed)
@@ -90,6 +90,7 @@ def test_draws_advance(backend: Backend) -> None:
 
 
 @pytest.mark.requirement("GEN-05")
+@pytest.mark.presumes("GEN-04")
 @pytest.mark.parametrize("seed", [1, 2])
 def test_reseeding_restarts(backend: Backend, seed: int) -> None:
     generator, new = used_generator(backend, 1).manual_seed(seed), backend.generator(seed)
@@ -108,6 +109,7 @@ def test_seed_method(backend: Backend) -> None:
 
 
 @pytest.mark.requirement("GEN-07")
+@pytest.mark.presumes("GEN-04")
 def test_state_round_trip(backend: Backend) -> None:
     generator = used_generator(backend)
     state = generator.get_state()
@@ -121,7 +123,7 @@ def test_state_round_trip(backend: Backend) -> None:
 
 @pytest.mark.requirement("GEN-07")
 def test_state_is_a_copy(backend: Backend) -> None:
-    generator = used_generator(backend)
+    generator = any_generator(backend)
     state = generator.get_state()
     saved = state.clone()
     generator.set_state(state)
@@ -135,20 +137,23 @@ def test_state_is_a_copy(backend: Backend) -> None:
 def test_bad_state(backend: Backend, kind: str) -> None:
     error, spoil = BAD_STATES[kind]
     bad_state = spoil(backend.generator(3).get_state())
-    generator = used_generator(backend)
+    generator = any_generator(backend)
     state = generator.get_state()
+    generator.set_state(state)  # A method that refuses every state has checked none.
     with expect.error(f"a state that is {kind}", error):
         generator.set_state(bad_state)
     expect.same(generator.get_state(), state, "the state from before")
 
 
 @pytest.mark.requirement("GEN-09")
+@pytest.mark.presumes("GEN-04")
 def test_clone(backend: Backend) -> None:
     generator = used_generator(backend)
     expect_independent_copy(backend, generator.clone_state(), generator)
 
 
 @pytest.mark.requirement("GEN-10")
+@pytest.mark.presumes("GEN-04")
 @pytest.mark.parametrize("how", COPIES)
 def test_copy(backend: Backend, how: str) -> None:
     generator = used_generator(backend)
@@ -156,14 +161,14 @@ def test_copy(backend: Backend, how: str) -> None:
 
 
 @pytest.mark.requirement("GEN-11")
+@pytest.mark.presumes("GEN-04", "OP-02")
 def test_generators_are_separate(backend: Backend) -> None:
     alone = backend.generator(1)
     numbers = [rand(backend, alone), rand(backend, alone)]
-    default_state = backend.get_rng_state()
-    generator = backend.generator(1)
-    first = rand(backend, generator)
-    rand(backend, backend.generator(2))
-    expect.same(backend.get_rng_state(), default_state, "the default generator left alone")
+    with stream_left_alone(backend):
+        generator = backend.generator(1)
+        first = rand(backend, generator)
+        rand(backend, backend.generator(2))
     backend.manual_seed(3)
     rand(backend)
     expect.same([first, rand(backend, generator)], numbers, "the numbers that it gives alone")

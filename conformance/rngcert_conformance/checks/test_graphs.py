@@ -19,6 +19,7 @@ def expect_no_compiles(backend: GraphBackend, step: Callable[[int], object]) -> 
     for seed in (1234, 5678):
         step(seed)
     before = backend.compile_count()
+    expect.that(before > 0, "an adapter that counts the compiles of warm-up", before)
     for seed in SEEDS:
         step(seed)
     expect.same(backend.compile_count() - before, 0, "compiles after warm-up")

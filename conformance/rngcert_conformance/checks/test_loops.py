@@ -45,6 +45,7 @@ def python_accumulation(
 
 
 @pytest.mark.requirement("EXEC-13")
+@pytest.mark.presumes("OP-02")
 @pytest.mark.parametrize("body", BODIES)
 def test_scan(backend: GraphBackend, body: str) -> None:
     runs = []
@@ -64,6 +65,7 @@ def test_scan(backend: GraphBackend, body: str) -> None:
 
 
 @pytest.mark.requirement("EXEC-13")
+@pytest.mark.presumes("GEN-04")
 def test_scan_with_generator(backend: GraphBackend) -> None:
     def body(carry: torch.Tensor, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         return carry * x, carry * torch.rand(SHAPE, device=backend.device, generator=generator)
@@ -77,6 +79,7 @@ def test_scan_with_generator(backend: GraphBackend) -> None:
 
 
 @pytest.mark.requirement("EXEC-14")
+@pytest.mark.presumes("OP-02")
 def test_seeding_in_accumulated_step(backend: GraphBackend) -> None:
     def loss(batch: torch.Tensor) -> torch.Tensor:
         first = torch.rand_like(batch)
@@ -96,6 +99,7 @@ def test_seeding_in_accumulated_step(backend: GraphBackend) -> None:
 
 
 @pytest.mark.requirement("EXEC-14")
+@pytest.mark.presumes("OP-02")
 def test_gradient_accumulation(backend: GraphBackend) -> None:
     model = torch.nn.Sequential(torch.nn.Dropout(0.5), torch.nn.Linear(SHAPE[1], 1, bias=False))
     weight = torch.nn.init.ones_(model.to(backend.device).get_parameter("1.weight"))

@@ -1,6 +1,6 @@
 """One seed gives one sequence, however the program is run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pytest
@@ -11,19 +11,31 @@ from torch.utils.checkpoint import checkpoint
 
 from rngcert_conformance import expect
 from rngcert_conformance.backend import Backend, GraphBackend
-from rngcert_conformance.samplers import SAMPLERS, SHAPE, compiled, ones, rand
+from rngcert_conformance.premises import SOURCES
+from rngcert_conformance.samplers import SAMPLERS, SHAPE, compiled, dropout_of, has_op, ones, rand
 
-SOURCES = ["default", "explicit"]
-
-
-def draws(x: torch.Tensor, **generator: torch.Generator) -> Iterator[torch.Tensor]:
-    for name in ("rand", "randn", "randint", "exponential_", "bernoulli"):
-        yield SAMPLERS[name](x, **generator)
-    yield F.dropout(x, 0.5)
+PROGRAM = ("rand", "randn", "randint", "exponential_", "bernoulli", "dropout")
 
 
-def program(x: torch.Tensor, **generator: torch.Generator) -> list[torch.Tensor]:
-    return list(draws(x, **generator))
+def draws(
+    x: torch.Tensor, names: Sequence[str] = PROGRAM, **generator: torch.Generator
+) -> Iterator[torch.Tensor]:
+    for name in names:
+        yield SAMPLERS[name](x, **({} if name == "dropout" else generator))
+
+
+def ops_of(backend: Backend) -> list[str]:
+    """These checks are not about which ops a backend has, so they use those that it does."""
+    return [name for name in PROGRAM if name == "rand" or has_op(backend, name)]
+
+
+def program_of(backend: Backend) -> Callable[..., list[torch.Tensor]]:
+    names = ops_of(backend)
+
+    def program(x: torch.Tensor, **generator: torch.Generator) -> list[torch.Tensor]:
+        return list(draws(x, names, **generator))
+
+    return program
 
 
 def run(backend: Backend, function: Callable[..., Any], source: str = "default") -> list[Any]:
@@ -43,27 +55,25 @@ def out_of_order(x: torch.Tensor) -> list[torch.Tensor]:
     return [third * 2, second + x, first]
 
 
-def checkpointed_noise(x: torch.Tensor) -> torch.Tensor:
-    return checkpoint(lambda x: F.dropout(x, 0.5) * torch.rand_like(x), x, use_reentrant=False)
-
-
 @pytest.mark.requirement("EXEC-01")
+@pytest.mark.presumes("OP-02")
 @pytest.mark.parametrize("source", SOURCES)
 @pytest.mark.parametrize("action", ["sync", "read"])
 def test_action_after_each_draw(backend: Backend, action: str, source: str) -> None:
     def interrupted(x: torch.Tensor, **generator: torch.Generator) -> list[torch.Tensor]:
         results = []
-        for drawn in draws(x, **generator):
+        for drawn in draws(x, ops_of(backend), **generator):
             if action == "sync":
                 backend.sync()
             results.append(drawn.cpu() if action == "read" else drawn)
         return results
 
-    numbers = run(backend, program, source)
+    numbers = run(backend, program_of(backend), source)
     expect.same(run(backend, interrupted, source), numbers, "the numbers of an unbroken run")
 
 
 @pytest.mark.requirement("EXEC-01")
+@pytest.mark.presumes("OP-02")
 def test_unused_draws_count(backend: Backend) -> None:
     backend.manual_seed(1)
     numbers = [rand(backend) for _ in range(3)]
@@ -74,21 +84,26 @@ def test_unused_draws_count(backend: Backend) -> None:
 
 
 @pytest.mark.requirement("EXEC-02")
+@pytest.mark.presumes("OP-02")
 @pytest.mark.parametrize("source", SOURCES)
 def test_eager_mode(backend: GraphBackend, source: str) -> None:
+    program = program_of(backend)
     numbers = run(backend, program, source)
     with backend.eager():
         expect.same(run(backend, program, source), numbers, "the numbers of a traced run")
 
 
 @pytest.mark.requirement("EXEC-02")
+@pytest.mark.presumes("OP-02")
 @pytest.mark.parametrize("source", SOURCES)
 def test_step_mode(backend: GraphBackend, source: str) -> None:
+    program = program_of(backend)
     numbers = run(backend, program, source)
     expect.same(run(backend, backend.step(program), source), numbers, "the numbers of a traced run")
 
 
 @pytest.mark.requirement("EXEC-03")
+@pytest.mark.presumes("OP-02")
 @pytest.mark.parametrize("name", SAMPLERS)
 def test_compiled_op(backend: Backend, name: str) -> None:
     numbers = run(backend, SAMPLERS[name])
@@ -97,12 +112,15 @@ def test_compiled_op(backend: Backend, name: str) -> None:
 
 
 @pytest.mark.requirement("EXEC-04")
+@pytest.mark.presumes("OP-02")
 @pytest.mark.parametrize("source", SOURCES)
 def test_compiled_program(backend: Backend, source: str) -> None:
+    dropout = dropout_of(backend)
+
     def function(x: torch.Tensor, **generator: torch.Generator) -> list[torch.Tensor]:
         first = torch.rand_like(x)
         second = SAMPLERS["randn"](x, **generator)
-        return [first, second, F.dropout(x, 0.5)]
+        return [first, second, dropout(x)]
 
     numbers = run(backend, function, source)
     seen = run(backend, compiled(backend, function), source)
@@ -110,12 +128,14 @@ def test_compiled_program(backend: Backend, source: str) -> None:
 
 
 @pytest.mark.requirement("EXEC-04")
+@pytest.mark.presumes("OP-02")
 def test_program_order(backend: Backend) -> None:
     seen = run(backend, compiled(backend, out_of_order))
     expect.same(seen, run(backend, out_of_order), "the numbers of the plain function")
 
 
 @pytest.mark.requirement("EXEC-04")
+@pytest.mark.presumes("OP-02")
 def test_pending_draw_before_compiled(backend: Backend) -> None:
     backend.manual_seed(1)
     numbers = [rand(backend) for _ in range(4)]
@@ -136,6 +156,7 @@ def test_compiled_dropout_scale(backend: Backend) -> None:
 
 
 @pytest.mark.requirement("EXEC-10")
+@pytest.mark.presumes("OP-02")
 @pytest.mark.parametrize("form", ["factory", "tensor"])
 def test_run_with_rng_state(backend: Backend, form: str) -> None:
     call: list[Any] = [torch.ops.aten.rand_like.default, ones(backend)]
@@ -153,7 +174,13 @@ def test_run_with_rng_state(backend: Backend, form: str) -> None:
 
 
 @pytest.mark.requirement("EXEC-11")
+@pytest.mark.presumes("SEED-04")
 def test_compiled_checkpoint(backend: Backend) -> None:
+    dropout = dropout_of(backend)
+
+    def checkpointed_noise(x: torch.Tensor) -> torch.Tensor:
+        return checkpoint(lambda x: dropout(x) * torch.rand_like(x), x, use_reentrant=False)
+
     backend.manual_seed(1)
     function, outputs = compiled(backend, checkpointed_noise), []
     for _ in range(3):
@@ -170,6 +197,7 @@ def test_compiled_checkpoint(backend: Backend) -> None:
 
 
 @pytest.mark.requirement("EXEC-12")
+@pytest.mark.presumes("SEED-04")
 @pytest.mark.parametrize(("seed", "offset"), [(1, 0), (2**62 + 3, 2**40)])
 def test_philox_rand(backend: Backend, seed: int, offset: int) -> None:
     generator = backend.generator(seed).set_offset(offset)

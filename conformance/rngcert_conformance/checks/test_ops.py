@@ -3,12 +3,14 @@
 import math
 
 import pytest
+import scipy.stats as st
 import torch
 import torch.nn.functional as F
 
-from rngcert_conformance import expect
+from rngcert_conformance import expect, stats
 from rngcert_conformance.backend import Backend
-from rngcert_conformance.samplers import IN_PLACE, SAMPLERS, SHAPE, ones, rand
+from rngcert_conformance.premises import SOURCES
+from rngcert_conformance.samplers import IN_PLACE, SAMPLERS, SHAPE, ones, rand, stream_left_alone
 
 VIEWS = {
     "column": lambda x: x[:, 3],
@@ -55,6 +57,29 @@ BAD_PARAMETERS = {
     "rrelu-reversed": lambda x: torch.rrelu(x, 0.5, 0.25, True),
 }
 
+#: A valid call of each op that `BAD_PARAMETERS` misuses, where `SAMPLERS` has another form.
+VALID_CALLS = {
+    "random_-beyond-dtype": lambda x: x.to(torch.uint8).random_(0, 200),
+    "randperm-beyond-dtype": lambda x: torch.randperm(100, dtype=torch.half, device=x.device),
+    "multinomial-float-out": lambda x: torch.multinomial(x, 1, out=x[:, :1].long()),
+    "normal-integer-out": lambda x: torch.normal(x, x, out=x.clone()),
+    "poisson-out-elsewhere": lambda x: torch.ops.aten.poisson.out(x, out=x.clone()),
+}
+
+#: The shapes of a mean and of a deviation.
+BROADCASTS = {
+    "both": ((128, 1), (128,)),
+    "mean": ((128, 1), (128, 128)),
+    "std": ((128, 128), (128,)),
+    "scalar": ((), (128, 128)),
+}
+
+#: Each draws counts with a mean of `p` times the number beside it, in the shape of `x`.
+COUNTS = {
+    "bernoulli_": (lambda x, p: x.bernoulli_(p), 1),
+    "binomial": (lambda x, p: torch.binomial(x * 20, p), 20),
+}
+
 BAD_WEIGHTS = {
     "nan": [1.0, math.nan, 1.0],
     "infinite": [1.0, math.inf, 1.0],
@@ -70,7 +95,8 @@ def dtype_named(backend: Backend, name: str) -> torch.dtype:
 
 
 @pytest.mark.requirement("OP-06")
-@pytest.mark.parametrize("source", ["default", "explicit"])
+@pytest.mark.presumes("OP-02")
+@pytest.mark.parametrize("source", SOURCES)
 @pytest.mark.parametrize("name", IN_PLACE)
 def test_row_view(backend: Backend, name: str, source: str) -> None:
     runs = []
@@ -88,6 +114,7 @@ def test_row_view(backend: Backend, name: str, source: str) -> None:
 
 
 @pytest.mark.requirement("OP-06")
+@pytest.mark.presumes("OP-02")
 @pytest.mark.parametrize("view", VIEWS)
 @pytest.mark.parametrize("name", ["uniform_", "exponential_"])
 def test_scattered_view(backend: Backend, name: str, view: str) -> None:
@@ -139,6 +166,7 @@ def test_integer_valued_dtype(backend: Backend, dtype_name: str) -> None:
 
 
 @pytest.mark.requirement("OP-08")
+@pytest.mark.presumes("OP-02")
 @pytest.mark.parametrize("name", ["rand", "uniform_", "randn", "normal_"])
 def test_complex(backend: Backend, name: str) -> None:
     backend.manual_seed(1)
@@ -178,13 +206,19 @@ def test_dirichlet_of_a_scalar(backend: Backend) -> None:
 
 
 @pytest.mark.requirement("OP-10")
+@pytest.mark.presumes("OP-02")
 @pytest.mark.parametrize("call", BAD_PARAMETERS)
 def test_bad_parameter(backend: Backend, call: str) -> None:
-    backend.manual_seed(1)
-    x, state = ones(backend), backend.get_rng_state()
-    with expect.error(call, RuntimeError, ValueError):
+    x, errors = ones(backend), [RuntimeError, ValueError]
+    if call.endswith("-elsewhere"):
+        elsewhere(x)
+    # An op that is absent, or that raises for every call, has refused nothing.
+    (VALID_CALLS.get(call) or SAMPLERS[call.partition("-")[0]])(x).cpu()
+    if "-integer" in call:
+        x.long().cpu()
+        errors.append(NotImplementedError)  # A fair way to refuse a dtype.
+    with stream_left_alone(backend), expect.error(call, *errors):
         BAD_PARAMETERS[call](x)
-    expect.same(backend.get_rng_state(), state, "the state from before")
 
 
 @pytest.mark.requirement("OP-11")
@@ -201,14 +235,20 @@ def test_bad_weights(backend: Backend, kind: str, replacement: bool) -> None:
 @pytest.mark.requirement("OP-11")
 @pytest.mark.parametrize("p", [-0.5, 1.5])
 def test_bad_probability(backend: Backend, p: float) -> None:
-    with backend.checking_values(), expect.error(f"a probability of {p}", RuntimeError):
-        torch.bernoulli(ones(backend) * p).cpu()
+    valid, invalid = (torch.full(SHAPE, value).to(backend.device) for value in (0.5, p))
+    with backend.checking_values():
+        torch.bernoulli(valid).cpu()
+        with expect.error(f"a probability of {p}", RuntimeError):
+            torch.bernoulli(invalid).cpu()
 
 
 @pytest.mark.requirement("OP-11")
 def test_bad_deviation(backend: Backend) -> None:
-    with backend.checking_values(), expect.error("a negative std", RuntimeError):
-        torch.normal(ones(backend), -ones(backend)).cpu()
+    valid, invalid = (torch.full(SHAPE, value).to(backend.device) for value in (1.0, -1.0))
+    with backend.checking_values():
+        torch.normal(valid, valid).cpu()
+        with expect.error("a negative std", RuntimeError):
+            torch.normal(valid, invalid).cpu()
 
 
 @pytest.mark.requirement("OP-12")
@@ -227,6 +267,7 @@ def test_dropout_mask(backend: Backend) -> None:
     backend.manual_seed(1)
     y, mask = torch.native_dropout(ones(backend), 0.5, True)
     expect.same(mask, y.cpu() != 0, "a mask of the kept elements")
+    expect.same(mask.cpu().unique(), torch.tensor([False, True]), "dropped and kept elements")
 
 
 @pytest.mark.requirement("OP-12")
@@ -240,19 +281,20 @@ def test_rrelu_slope(backend: Backend) -> None:
     expect.that((slopes[signs > 0] == 1).all(), "positive inputs unchanged", slopes[signs > 0])
     inside = ((slopes >= 0.125) & (slopes <= 0.375))[signs < 0].all()
     expect.that(inside, "slopes in [0.125, 0.375]", slopes[signs < 0])
+    expect.that(slopes[signs < 0].unique().numel() > 1, "random slopes", slopes[signs < 0])
     expect.same(x.grad, slopes, "a gradient equal to the slope", tolerance=1e-6)
 
 
 @pytest.mark.requirement("OP-12")
+@pytest.mark.presumes("OP-02")
 def test_no_draw_when_not_needed(backend: Backend) -> None:
-    backend.manual_seed(1)
-    x, state = ones(backend), backend.get_rng_state()
-    expect.same(F.dropout(x, 0.5, training=False), x, "dropout outside training")
-    expect.same(torch.native_dropout(x, 0.5, False)[0], x, "native_dropout outside training")
-    expect.same(F.dropout(x, 0.0), x, "dropout with p = 0")
-    expect.same(F.dropout(x, 1.0), torch.zeros(SHAPE), "dropout with p = 1")
-    expect.same(F.rrelu(-x, 0.125, 0.375), torch.full(SHAPE, -0.25), "rrelu outside training")
-    expect.same(backend.get_rng_state(), state, "the state from before")
+    x = ones(backend)
+    with stream_left_alone(backend):
+        expect.same(F.dropout(x, 0.5, training=False), x, "dropout outside training")
+        expect.same(torch.native_dropout(x, 0.5, False)[0], x, "native_dropout outside training")
+        expect.same(F.dropout(x, 0.0), x, "dropout with p = 0")
+        expect.same(F.dropout(x, 1.0), torch.zeros(SHAPE), "dropout with p = 1")
+        expect.same(F.rrelu(-x, 0.125, 0.375), torch.full(SHAPE, -0.25), "rrelu outside training")
 
 
 @pytest.mark.requirement("OP-13")
@@ -265,3 +307,39 @@ def test_one_value(backend: Backend, name: str) -> None:
     expect.same(-drawn, first, "the same numbers on a second read")
     backend.sync()
     expect.same(-drawn.cpu(), first, "the same numbers after a sync")
+
+
+@pytest.mark.requirement("OP-18")
+@pytest.mark.parametrize("smaller", BROADCASTS)
+def test_broadcast_normal(backend: Backend, smaller: str) -> None:
+    mean, std = (torch.linspace(1, 9, math.prod(each)).view(each) for each in BROADCASTS[smaller])
+    backend.manual_seed(1)
+    drawn = torch.normal(mean.to(backend.device), std.to(backend.device)).cpu()
+    expect.same(list(drawn.shape), [128, 128], "the broadcast shape")
+    noise = (drawn - mean) / std
+    stats.fits(noise, st.norm(), "each element's noise")
+    for side in (noise, noise.t()):
+        stats.rate(int((side[::2] * side[1::2] > 0).sum()), 128 * 64, 0.5, "neighbours of one sign")
+
+
+@pytest.mark.requirement("OP-18")
+@pytest.mark.parametrize("name", COUNTS)
+def test_broadcast_probability(backend: Backend, name: str) -> None:
+    (draw, trials), p = COUNTS[name], [0.125, 0.5, 0.75]
+    backend.manual_seed(1)
+    drawn = draw(ones(backend, (4096, 3)), torch.tensor(p).to(backend.device)).cpu()
+    expect.same(list(drawn.shape), [4096, 3], "the broadcast shape")
+    for column, each in zip(drawn.t(), p, strict=True):
+        stats.rate(int(column.sum()), 4096 * trials, each, f"a success at p = {each}")
+
+
+@pytest.mark.requirement("OP-19")
+@pytest.mark.parametrize("rank", [5, 7])
+@pytest.mark.parametrize("name", ["rand", "randn", "randint", "bernoulli", "dropout"])
+def test_high_rank(backend: Backend, name: str, rank: int) -> None:
+    shape = (*[2] * (rank - 2), 3, 64)
+    backend.manual_seed(1)
+    drawn = SAMPLERS[name](ones(backend, shape)).cpu()
+    expect.same(list(drawn.shape), list(shape), "the shape")
+    rows = drawn.flatten(0, -2)
+    expect.same(len(rows.unique(dim=0)), len(rows), "the number of different rows")

@@ -6,7 +6,7 @@ import torch
 from rngcert_conformance import expect, overloads
 from rngcert_conformance.backend import Backend
 from rngcert_conformance.overloads import draw
-from rngcert_conformance.samplers import rand
+from rngcert_conformance.samplers import rand, seed_the_cpu_apart
 
 OVERLOADS = overloads.checked()
 
@@ -23,8 +23,7 @@ def test_follows_seed(backend: Backend, name: str) -> None:
     runs = []
     for attempt, seed in enumerate([1, 1, 2]):
         backend.manual_seed(seed)
-        if "device_module" in backend.features:
-            torch.default_generator.manual_seed(attempt)
+        seed_the_cpu_apart(backend, attempt)
         runs.append([draw(name, backend.device), draw(name, backend.device)])
     expect.same(runs[1], runs[0], "the same numbers after the same seed")
     expect.different(runs[0][1], runs[0][0], "new numbers from the next call")
@@ -37,10 +36,11 @@ def test_spares_cpu_state(backend: Backend, name: str) -> None:
     state = torch.default_generator.manual_seed(1).get_state()
     draw(name, backend.device)
     untouched = torch.equal(torch.get_rng_state(), state)
-    expect.that(untouched, "the CPU's generator left alone", "it advance")
+    expect.that(untouched, "the CPU's generator left alone", "that the draw advanced it")
 
 
 @pytest.mark.requirement("OP-04")
+@pytest.mark.presumes("OP-02")
 @pytest.mark.parametrize("name", [name for name in OVERLOADS if overloads.takes_generator(name)])
 def test_honours_generator(backend: Backend, name: str) -> None:
     generator = backend.generator(1)
@@ -53,6 +53,7 @@ def test_honours_generator(backend: Backend, name: str) -> None:
 
 
 @pytest.mark.requirement("OP-05")
+@pytest.mark.presumes("OP-02")
 @pytest.mark.parametrize("name", [name for name in OVERLOADS if overloads.has_other_forms(name)])
 def test_forms_agree(backend: Backend, name: str) -> None:
     reference = overloads.reference(name)

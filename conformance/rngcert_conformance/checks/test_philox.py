@@ -7,7 +7,7 @@ import torch
 
 from rngcert_conformance import expect
 from rngcert_conformance.backend import Backend
-from rngcert_conformance.samplers import IN_PLACE, WITH_GENERATOR, ones, rand, used_generator
+from rngcert_conformance.samplers import IN_PLACE, WITH_GENERATOR, any_generator, ones, rand
 
 #: Parameters that leave one possible value.
 DEGENERATE = {
@@ -35,7 +35,7 @@ def test_state_layout(backend: Backend) -> None:
 
 @pytest.mark.requirement("PHX-02")
 def test_seed_only_state(backend: Backend) -> None:
-    generator = used_generator(backend).set_state(pack(2**63 + 9))
+    generator = any_generator(backend).set_state(pack(2**63 + 9))
     seen = [generator.initial_seed(), generator.get_offset()]
     expect.same(seen, [2**63 + 9, 0], "the seed and offset")
 
@@ -43,7 +43,7 @@ def test_seed_only_state(backend: Backend) -> None:
 @pytest.mark.requirement("PHX-03")
 @pytest.mark.parametrize("offset", [0, 4, 2**32 + 8, 2**64 - 4])
 def test_set_offset(backend: Backend, offset: int) -> None:
-    generator = used_generator(backend, 5)
+    generator = any_generator(backend, 5)
     expect.that(generator.set_offset(offset) is generator, "the generator back", "another object")
     seen = [generator.initial_seed(), generator.get_offset()]
     expect.same(seen, [5, offset], "the seed and offset")
@@ -53,6 +53,7 @@ def test_set_offset(backend: Backend, offset: int) -> None:
 @pytest.mark.parametrize("offset", [1, 2, 7])
 def test_bad_offset(backend: Backend, offset: int) -> None:
     generator = backend.generator(5).set_offset(40)
+    generator.set_state(pack(5, 40))  # A method that refuses every state has checked none.
     with expect.error(f"set_offset({offset})", RuntimeError):
         generator.set_offset(offset)
     with expect.error(f"a state with offset {offset}", RuntimeError):
@@ -62,7 +63,7 @@ def test_bad_offset(backend: Backend, offset: int) -> None:
 
 @pytest.mark.requirement("PHX-05")
 def test_bad_offset_keeps_seed(backend: Backend) -> None:
-    generator = backend.generator(5)
+    generator = backend.generator(5).set_state(pack(5, 4))
     with expect.error("a state with offset 2", RuntimeError):
         generator.set_state(pack(6, 2))
     expect.same(generator.initial_seed(), 5, "the seed from before")
@@ -128,6 +129,7 @@ def test_degenerate_draw_advances(backend: Backend, name: str) -> None:
 
 
 @pytest.mark.requirement("PHX-10")
+@pytest.mark.presumes("GEN-04")
 def test_graphsafe_get_state(backend: Backend) -> None:
     generator, plain = backend.generator(1), backend.generator(1)
     alias = generator.graphsafe_get_state()
@@ -140,6 +142,7 @@ def test_graphsafe_get_state(backend: Backend) -> None:
 
 
 @pytest.mark.requirement("PHX-10")
+@pytest.mark.presumes("GEN-04")
 def test_graphsafe_set_state(backend: Backend) -> None:
     generator, other, plain = backend.generator(1), backend.generator(2), backend.generator(2)
     original = generator.graphsafe_get_state()

@@ -43,6 +43,7 @@ def fill_rows(backend: Backend, name: str, x: torch.Tensor, layout: str, form: s
 
 
 @pytest.mark.requirement("ROW-01")
+@pytest.mark.presumes("GEN-04", "OP-02")
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("name", PARAMETERS)
 def test_equals_loop(backend: Backend, name: str, layout: str) -> None:
@@ -53,6 +54,7 @@ def test_equals_loop(backend: Backend, name: str, layout: str) -> None:
 
 
 @pytest.mark.requirement("ROW-01")
+@pytest.mark.presumes("GEN-04", "OP-02")
 @pytest.mark.parametrize(
     ("width", "dtype"), [(151_936, torch.float32), (1_200_000, torch.bfloat16)], ids=str
 )
@@ -78,6 +80,7 @@ def test_compiles_once(backend: GraphBackend, name: str) -> None:
 
 
 @pytest.mark.requirement("ROW-03")
+@pytest.mark.presumes("GEN-04", "OP-02")
 @pytest.mark.parametrize("how", ["compile", "step"])
 def test_compiled_sampler(backend: GraphBackend, how: str) -> None:
     batched_exponential_ = backend.module.batched_exponential_
@@ -128,6 +131,7 @@ def test_reserved_states(backend: GraphBackend, name: str) -> None:
 @pytest.mark.parametrize("call", BAD_CALLS)
 def test_bad_rows(backend: Backend, call: str) -> None:
     fill, generator = backend.module.batched_uniform_, backend.generator(1)
+    fill(ones(backend), {0: generator})  # A function that refuses every call has checked none.
     states = [generator.get_state(), backend.get_rng_state()]
     with expect.error(call, ValueError, TypeError, IndexError, RuntimeError):
         BAD_CALLS[call](fill, ones(backend), generator)

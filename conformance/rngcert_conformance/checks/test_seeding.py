@@ -4,11 +4,10 @@ import io
 
 import pytest
 import torch
-import torch.nn.functional as F
 
 from rngcert_conformance import expect, fresh
-from rngcert_conformance.backend import Backend
-from rngcert_conformance.samplers import SHAPE, ones, rand
+from rngcert_conformance.backend import Backend, Source
+from rngcert_conformance.samplers import SHAPE, dropout_of, ones, rand, seed_the_cpu_apart
 
 EARLY_SEEDING = {
     "torch": lambda backend: torch.manual_seed(5),
@@ -16,6 +15,17 @@ EARLY_SEEDING = {
     "manual_seed": lambda backend: backend.module.manual_seed(5),
     "manual_seed_all": lambda backend: backend.module.manual_seed_all(5),
 }
+
+
+def save_and_draw(backend: Backend) -> tuple[bytes, torch.Tensor]:
+    backend.manual_seed(2**63 + 1)
+    before = rand(backend)
+    file = io.BytesIO()
+    torch.save(backend.get_rng_state(), file)
+    following = rand(backend)
+    if torch.equal(following, before):
+        pytest.skip("cannot be judged, since rand does not advance (see OP-02)")
+    return file.getvalue(), following
 
 
 def draw_after_loading(backend: Backend, saved: bytes) -> torch.Tensor:
@@ -31,7 +41,7 @@ def first_draw_on_each_device(backend: Backend) -> list[torch.Tensor]:
 
 def train_step(backend: Backend, weights: torch.Tensor) -> torch.Tensor:
     weights = weights.detach().requires_grad_()
-    F.dropout(weights, 0.5).square().sum().backward()
+    dropout_of(backend)(weights).square().sum().backward()
     assert weights.grad is not None
     updated = weights.detach() - weights.grad / 64
     backend.sync()
@@ -40,24 +50,29 @@ def train_step(backend: Backend, weights: torch.Tensor) -> torch.Tensor:
 
 @pytest.mark.requirement("SEED-01")
 def test_torch_manual_seed(backend: Backend) -> None:
-    torch.manual_seed(1)
-    numbers = rand(backend)
-    torch.manual_seed(1)
-    expect.same(rand(backend), numbers, "the same numbers after the same seed")
-    torch.manual_seed(2)
-    expect.different(rand(backend), numbers, "other numbers after another seed")
+    runs = []
+    for seed, cpu_seed in [(1, 10), (1, 11), (2, 10)]:
+        torch.manual_seed(seed)
+        seed_the_cpu_apart(backend, cpu_seed)
+        runs.append(rand(backend))
+    expect.same(runs[1], runs[0], "the same numbers after the same seed, whatever the CPU's seed")
+    expect.different(runs[2], runs[0], "other numbers after another seed")
 
 
 @pytest.mark.requirement("SEED-02")
+@pytest.mark.presumes("OP-02")
 def test_torch_seed(backend: Backend) -> None:
     seed = torch.seed()
+    seed_the_cpu_apart(backend, 10)
     numbers = rand(backend)
     backend.manual_seed(seed)
+    seed_the_cpu_apart(backend, 11)
     repeats = torch.equal(rand(backend), numbers)
     expect.that(repeats, "the numbers of the seed that torch.seed() returned", "other numbers")
 
 
 @pytest.mark.requirement("SEED-03")
+@pytest.mark.presumes("OP-02", "OP-03")
 @pytest.mark.parametrize("seed", [-1, -(2**63)])
 def test_default_seed_wraps(backend: Backend, seed: int) -> None:
     backend.manual_seed(seed + 2**64)
@@ -67,6 +82,7 @@ def test_default_seed_wraps(backend: Backend, seed: int) -> None:
 
 
 @pytest.mark.requirement("SEED-04")
+@pytest.mark.presumes("OP-02")
 def test_state_saved_mid_step(backend: Backend) -> None:
     backend.manual_seed(1)
     rand(backend)
@@ -81,6 +97,7 @@ def test_state_saved_mid_step(backend: Backend) -> None:
 
 
 @pytest.mark.requirement("SEED-04")
+@pytest.mark.presumes("OP-02")
 def test_restoring_spares_earlier_draws(backend: Backend) -> None:
     backend.manual_seed(1)
     numbers = [rand(backend), rand(backend)]
@@ -93,17 +110,16 @@ def test_restoring_spares_earlier_draws(backend: Backend) -> None:
 
 
 @pytest.mark.requirement("SEED-05")
-def test_state_in_new_process(backend: Backend) -> None:
-    backend.manual_seed(2**63 + 1)
-    rand(backend)
-    file = io.BytesIO()
-    torch.save(backend.get_rng_state(), file)
-    resumed = fresh.run(backend, draw_after_loading, saved=file.getvalue())
-    expect.same(resumed, rand(backend), "the numbers that follow in the first process")
+def test_state_in_new_process(unloaded: Source) -> None:
+    saved, following = fresh.run(unloaded, save_and_draw)
+    resumed = fresh.run(unloaded, draw_after_loading, saved=saved)
+    expect.same(resumed, following, "the numbers that follow in the first process")
 
 
 @pytest.mark.requirement("SEED-06")
+@pytest.mark.presumes("OP-02")
 def test_training_resumes(backend: Backend) -> None:
+    dropout_of(backend)  # The first call tries the op, which must not fall between seeded draws.
     backend.manual_seed(1)
     unbroken = ones(backend)
     for _ in range(4):
@@ -123,8 +139,8 @@ def test_training_resumes(backend: Backend) -> None:
 
 
 @pytest.mark.requirement("SEED-07")
-def test_fixed_default_seed(backend: Backend) -> None:
-    draws = [draw for _ in range(2) for draw in fresh.run(backend, first_draw_on_each_device)]
+def test_fixed_default_seed(unloaded: Source) -> None:
+    draws = [draw for _ in range(2) for draw in fresh.run(unloaded, first_draw_on_each_device)]
     agree = all(torch.equal(draw, draws[0]) for draw in draws)
     expect.that(agree, "the same first draw in each process and on each device", "different ones")
 
@@ -134,9 +150,11 @@ def test_fixed_default_seed(backend: Backend) -> None:
 @pytest.mark.parametrize("how", EARLY_SEEDING)
 def test_seeding_is_lazy(backend: Backend, how: str) -> None:
     EARLY_SEEDING[how](backend)
-    expect.that(not backend.is_started(), "the runtime not to start", "it start")
+    expect.that(not backend.is_started(), "the runtime not to start", "a started runtime")
     numbers = rand(backend)
-    expect.that(backend.is_started(), "the runtime to start at the first draw", "it not start")
+    expect.that(
+        backend.is_started(), "the runtime to start at the first draw", "an unstarted runtime"
+    )
     backend.manual_seed(5)
     expect.same(numbers, rand(backend), "the numbers of the early seed")
 
@@ -155,5 +173,5 @@ def test_early_seeds_in_order(backend: Backend, order: str) -> None:
             backend.module.manual_seed(seed)
             current = seed
     rand(backend)
-    seeds = [generator.initial_seed() for generator in backend.module.default_generators]
+    seeds = [generator.initial_seed() for generator in backend.default_generators()]
     expect.same(seeds, [current] + [others] * (len(seeds) - 1), "the seed of each device")

@@ -308,3 +308,38 @@ def test_small_concentration(backend: Backend, classes: int, concentration: floa
     bins = torch.bucketize(sample[:, 0].contiguous(), torch.tensor(edges))
     shares = st.rv_discrete(values=(range(5), mass.diff().tolist())).freeze()
     stats.fits(bins, shares, "the first class's share")
+
+
+@pytest.mark.requirement("STAT-13")
+@pytest.mark.parametrize("rate", [1e6, 1e8, 1e10])
+def test_large_poisson_rate(backend: Backend, rate: float) -> None:
+    backend.manual_seed(1)
+    sample = torch.poisson(ones(backend, (SIZE,)) * rate).cpu().double()
+    # float32 rounds a count near 1e10 to a hundredth of its deviation.
+    what = f"Poisson({rate:g}), less its mean and over its deviation,"
+    stats.fits_roughly((sample - rate) / math.sqrt(rate), st.norm(), 0.005, what)
+
+
+@pytest.mark.requirement("STAT-14")
+@pytest.mark.parametrize("rate", [8, 30, 500])
+def test_poisson_draws_are_independent(backend: Backend, rate: int) -> None:
+    backend.manual_seed(1)
+    rates = ones(backend, (SIZE,)) * rate
+    first, second = (torch.poisson(rates).cpu() > rate for _ in range(2))
+    share = float(st.poisson(rate).sf(rate))
+    agree = share**2 + (1 - share) ** 2
+    stats.rate(int((first == second).sum()), SIZE, agree, "two draws on one side of the mean")
+
+
+@pytest.mark.requirement("STAT-15")
+@pytest.mark.parametrize("p", [0.125, 0.75])
+def test_attention_dropout(backend: Backend, p: float) -> None:
+    backend.manual_seed(1)
+    # Equal scores and an identity for the values make the output the weights after dropout.
+    zeros = torch.zeros(4, 4, 64, 64).to(backend.device)
+    identity = torch.eye(64).repeat(4, 4, 1, 1).to(backend.device)
+    weights = F.scaled_dot_product_attention(zeros, zeros, identity, dropout_p=p).cpu() * 64
+    stats.rate(int((weights == 0).sum()), weights.numel(), p, f"a dropped weight at p = {p}")
+    kept = weights[weights != 0]
+    # An accelerator may multiply matrices in bfloat16.
+    expect.same(kept, torch.full_like(kept, 1 / (1 - p)), "the kept weights' scale", tolerance=1e-2)

@@ -11,6 +11,7 @@ import torch
 
 from rngcert_conformance import expect
 from rngcert_conformance.backend import Backend
+from rngcert_conformance.premises import SOURCES
 from rngcert_conformance.samplers import SHAPE, rand
 
 THREADS = 8
@@ -34,7 +35,8 @@ def race(function: Callable[[], Any], calls: int) -> list[Any]:
 
 
 @pytest.mark.requirement("GEN-12")
-@pytest.mark.parametrize("source", ["default", "explicit"])
+@pytest.mark.presumes("OP-02")
+@pytest.mark.parametrize("source", SOURCES)
 def test_threads_share_no_numbers(backend: Backend, source: str) -> None:
     backend.manual_seed(1)
     generator = backend.generator(1) if source == "explicit" else None
@@ -47,6 +49,7 @@ def test_threads_share_no_numbers(backend: Backend, source: str) -> None:
 
 
 @pytest.mark.requirement("GEN-12")
+@pytest.mark.presumes("GEN-04")
 def test_threads_lose_no_advance(backend: Backend) -> None:
     raced, serial = backend.generator(1), backend.generator(1)
     race(lambda: torch.rand(SHAPE, device=backend.device, generator=raced).shape, 100)

@@ -64,13 +64,12 @@ class Reference:
 
 
 def _script(backend: Backend, case: Case, explicit: bool, threads: int, asked: bool) -> str:
-    device, imports = backend.source
     lines = [
         "import torch",
         *(["import torch.nn.functional as F"] if "F." in case.call else []),
         "from rngcert_conformance.backend import load",
         "",
-        f"backend = load({device!r}, {list(imports)!r})",
+        f"backend = load({backend.origin.as_arguments()})",
         f"d, C = backend.device, {threads}",
     ]
     if asked and "geometry" in backend.features:
@@ -79,7 +78,7 @@ def _script(backend: Backend, case: Case, explicit: bool, threads: int, asked: b
         lines.append(f"g = backend.generator({case.seed})")
     else:
         lines.append(f"backend.manual_seed({case.seed})")
-    generator = "g" if explicit else "backend.module.default_generators[d.index or 0]"
+    generator = "g" if explicit else "backend.default_generators()[d.index or 0]"
     if case.offset:
         lines.append(f"{generator}.set_offset({case.offset})")
     return "\n".join(

@@ -102,4 +102,15 @@ REQUIREMENTS = by_id(
         cuda="Has no such feature.",
         features=("batched", "compile"),
     ),
+    Requirement(
+        "DEV-06",
+        "Compiling a sharded draw changes no number",
+        "A compiled function on a sharded tensor gives the numbers and the final state of the "
+        "plain one on the whole tensor.",
+        "core",
+        cpu="Has no such feature.",
+        cuda="Has no such feature.",
+        features=("compile", "sharding"),
+        since=2,
+    ),
 )

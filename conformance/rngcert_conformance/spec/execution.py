@@ -139,4 +139,57 @@ REQUIREMENTS = by_id(
         cuda="Has no such feature.",
         features=("gradient_accumulation",),
     ),
+    Requirement(
+        "EXEC-15",
+        "`vmap` follows its `randomness`",
+        "Under `vmap`, `different` gives each row its own numbers and `same` gives all rows one "
+        "draw. Both follow the seed and advance the generator.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        since=2,
+    ),
+    Requirement(
+        "EXEC-16",
+        "Inference mode changes no number",
+        "Under `torch.inference_mode`, each op gives the numbers and the final state that it "
+        "gives outside.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        since=2,
+    ),
+    Requirement(
+        "EXEC-17",
+        "Seeding works inside compiled code",
+        "A compiled function that seeds between two draws gives the numbers and the final state "
+        "of the plain one, on every call.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        features=("compile",),
+        since=2,
+    ),
+    Requirement(
+        "EXEC-18",
+        "Dynamic shapes change no number",
+        "A function compiled with `dynamic=True` gives the numbers and the final state of the "
+        "plain one, at each size.",
+        "core",
+        cpu="Does so with `aot_eager`.",
+        cuda="Does so with `aot_eager`.",
+        features=("compile", "dynamic_shapes"),
+        since=2,
+    ),
+    Requirement(
+        "EXEC-19",
+        "An exported module keeps drawing",
+        "A module from `torch.export` gives the numbers and the final state of the plain one, and"
+        " so new numbers on each call.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        features=("export",),
+        since=2,
+    ),
 )

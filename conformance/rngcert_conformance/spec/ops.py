@@ -6,8 +6,8 @@ REQUIREMENTS = by_id(
     Requirement(
         "OP-01",
         "No random op goes unnoticed",
-        "Each ATen overload that is tagged `nondeterministic_seeded` or takes a generator is "
-        "either checked here or excluded with a reason.",
+        "Each ATen overload that is tagged `nondeterministic_seeded`, takes a generator or is "
+        "named `_philox_*` is either checked here or excluded with a reason.",
         "core",
         cpu="Depends on torch's version alone.",
         cuda="Depends on torch's version alone.",
@@ -89,7 +89,8 @@ REQUIREMENTS = by_id(
     Requirement(
         "OP-10",
         "Bad parameters are refused",
-        "A parameter outside its range is an error, and the generator is left as it was.",
+        "A parameter outside its range is an error, and the generator is left as it was. An op "
+        "that the backend lacks has refused nothing.",
         "core",
         cpu="Does so.",
         cuda="Does so.",
@@ -158,5 +159,46 @@ REQUIREMENTS = by_id(
         "core",
         cpu="Does so.",
         cuda="Does so.",
+    ),
+    Requirement(
+        "OP-18",
+        "Tensor parameters broadcast",
+        "Where `normal`, `bernoulli_` or `binomial` broadcasts a tensor parameter, each element "
+        "of the result gets a draw of its own, with its own parameters.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        since=2,
+    ),
+    Requirement(
+        "OP-19",
+        "Draws fill tensors of high rank",
+        "A draw of five or more dimensions has its shape, and no row of it is a copy of another.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        since=2,
+    ),
+    Requirement(
+        "OP-20",
+        "`rsample` has the right gradient",
+        "The gradient of a reparameterized normal, uniform, exponential, gamma or beta sample is "
+        "the rate at which its quantile moves with the parameter.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        since=2,
+    ),
+    Requirement(
+        "OP-21",
+        "A key decides a stateless draw",
+        "The draws of `torch.func._random` have their distribution, depend on the key alone and "
+        "leave the default generator alone. Keys from `split` and `fold_in` agree, and give "
+        "independent numbers.",
+        "core",
+        cpu="Does so, from torch 2.14.",
+        cuda="Does so, from torch 2.12.",
+        features=("stateless",),
+        since=2,
     ),
 )

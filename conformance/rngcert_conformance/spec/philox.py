@@ -92,4 +92,26 @@ REQUIREMENTS = by_id(
         cuda="Does so.",
         features=("graphsafe",),
     ),
+    Requirement(
+        "PHX-11",
+        "DTensor can steer the stream",
+        "DTensor moves the offset in the device module's state. Shards then get different "
+        "numbers, replicas get the same, and all ranks end at one state.",
+        "philox",
+        cpu="Has no offset.",
+        cuda="Does so.",
+        features=("device_module", "dtensor"),
+        since=2,
+    ),
+    Requirement(
+        "PHX-12",
+        "`philox_state` reserves part of the stream",
+        "`philox_state(n)` returns the seed and the offset, and advances the offset by `n` "
+        "rounded up to a multiple of 4.",
+        "philox",
+        cpu="Raises `NotImplementedError`.",
+        cuda="Does so, from torch 2.14.",
+        features=("philox_state",),
+        since=2,
+    ),
 )

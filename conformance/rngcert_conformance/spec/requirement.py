@@ -7,6 +7,7 @@ PROFILES = ("core", "philox", "cuda")
 
 #: What a backend may claim. A requirement that names a feature binds only those that do.
 FEATURES = {
+    "accelerator_rng": "`torch.accelerator.random`, from torch 2.14, reaches the device.",
     "atomic_set_state": "`set_state` checks the whole state before it changes anything.",
     "bare_fork_rng": "`torch.random.fork_rng()` covers the device without being told its type.",
     "batched": "The device module fills each row of a tensor from its own generator.",
@@ -14,6 +15,9 @@ FEATURES = {
     "complex": "The device has complex dtypes.",
     "cpu_generator": "An op on the device accepts a CPU generator.",
     "device_module": "The device has its own default generators, under `torch.<device type>`.",
+    "dtensor": "DTensor's random ops work on the device.",
+    "dynamic_shapes": "`torch.compile` works on the device with `dynamic=True`.",
+    "export": "`torch.export` takes a module whose inputs are on the device.",
     "fixed_default_seed": "The default generator starts from a fixed seed.",
     "float64": "The device has `torch.float64`.",
     "functional_rng": "The device implements the `rngprims` Philox primitives.",
@@ -21,13 +25,17 @@ FEATURES = {
     "gradient_accumulation": "The backend has a gradient accumulation loop.",
     "graphs": "Ops are traced into graphs, whose compiles and parameters can be counted.",
     "graphsafe": "Generators can share their state through `graphsafe_get_state`.",
+    "independent_poisson": "A Poisson draw reserves all of the stream that it uses.",
     "integer_state": "The backend also exposes its state as one Python integer.",
+    "large_rates": "Poisson counts are not limited to 32 bits.",
     "launch": "The backend starts one worker for each device.",
     "lazy_init": "The backend's runtime starts on first use.",
     "multi_device": "A process can see several devices.",
+    "philox_state": "Generators have `philox_state`, from torch 2.14.",
     "scan": "The backend has a `scan` operator.",
     "sharding": "A tensor can be sharded over several devices.",
     "small_concentrations": "Dirichlet samples hold where their gammas would underflow.",
+    "stateless": "The device has kernels for `torch.func._random`, from torch 2.12.",
     "value_checks": "Invalid values in tensor parameters raise an error that can be caught.",
 }
 

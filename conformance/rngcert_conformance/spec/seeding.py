@@ -6,7 +6,8 @@ REQUIREMENTS = by_id(
     Requirement(
         "SEED-01",
         "`torch.manual_seed` reaches the device",
-        "After `torch.manual_seed`, the device's draws depend on that seed alone.",
+        "After `torch.manual_seed`, the device's draws depend on that seed alone, and not on the "
+        "CPU's generator.",
         "core",
         cpu="Does so.",
         cuda="Does so.",
@@ -88,7 +89,7 @@ REQUIREMENTS = by_id(
         "The device module is shaped like `torch.cuda`",
         "`torch.get_device_module` finds a module whose `manual_seed`, `seed`, `initial_seed`, "
         "`get_rng_state`, `set_rng_state` and their `_all` forms act on its "
-        "`default_generators`.",
+        "`default_generators`, or on those that the adapter supplies.",
         "core",
         cpu="These functions are in `torch` itself.",
         cuda="Does so.",
@@ -140,5 +141,38 @@ REQUIREMENTS = by_id(
         cpu="Has no such feature.",
         cuda="Has no such feature.",
         features=("device_module", "integer_state"),
+    ),
+    Requirement(
+        "SEED-16",
+        "`DataLoader` shuffles under a default device",
+        "With the device as torch's default, a shuffling loader gives each item once, in an order"
+        " that follows its seed and changes with each epoch.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so if the loader is given a CUDA generator. Without one the loader makes a CPU"
+        " generator, so that case needs `cpu_generator`.",
+        since=2,
+    ),
+    Requirement(
+        "SEED-17",
+        "Forked loader workers can be seeded",
+        "Once the device is in use, a `DataLoader` can still fork workers, each of which calls "
+        "`torch.manual_seed`. They draw different, repeatable numbers on the CPU, and the "
+        "device's stream goes on where it was.",
+        "core",
+        cpu="Does so.",
+        cuda="Ignores the seed in a forked process.",
+        since=2,
+    ),
+    Requirement(
+        "SEED-18",
+        "`torch.accelerator` sees the default generator",
+        "`initial_seed`, `get_rng_state` and `get_rng_state_all` of `torch.accelerator.random` "
+        "agree with the device module.",
+        "core",
+        cpu="Is no accelerator.",
+        cuda="Does so, from torch 2.14.",
+        features=("accelerator_rng", "device_module"),
+        since=2,
     ),
 )

@@ -1,6 +1,16 @@
 """Faulty backends. Each is a healthy one, the CPU or XLA with the backport, plus one fault."""
 
-from . import cuda_numbers, defaults, devices, distributions, execution, generators, ops
+from . import (
+    cuda_numbers,
+    defaults,
+    devices,
+    distributions,
+    execution,
+    generators,
+    newer_torch,
+    ops,
+    programs,
+)
 from .inject import FAULTS
 
 __all__ = [
@@ -11,5 +21,7 @@ __all__ = [
     "distributions",
     "execution",
     "generators",
+    "newer_torch",
     "ops",
+    "programs",
 ]

@@ -6,12 +6,18 @@ from unittest import mock
 
 import torch
 
-from .inject import adapter, fault, skip_ahead, wrap
+from .inject import Kernels, adapter, fault, skip_ahead, wrap
 
 
 @fault("SEED-01", "torch_manual_seed", on="xla")
 def manual_seed_misses_the_device(backend):
     return mock.patch.object(torch, "manual_seed", torch.default_generator.manual_seed)
+
+
+@fault("SEED-01", "torch_manual_seed", on="xla")
+@fault("SEED-02", "torch_seed", on="xla")
+def the_cpu_does_the_drawing(backend):
+    return Kernels(rand=lambda original, shape, device, **_: original(shape).to(device))
 
 
 @fault("SEED-02", "torch_seed", on="xla")

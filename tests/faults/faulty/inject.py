@@ -1,7 +1,7 @@
 """How a fault is declared, and the places where one can be put in."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from unittest import mock
 
@@ -22,18 +22,20 @@ class Fault:
     #: For a fault that makes the backend raise, part of the message. Otherwise an exception is
     #: taken for a mistake in the fault, and proves nothing.
     raises: str | None
+    #: Given the backend, a context manager in which it has what this torch lacks for the case.
+    twin: Callable[..., AbstractContextManager]
 
 
 FAULTS: dict[str, Fault] = {}
 
 
-def fault(requirement, case, *, on="cpu", raises=None):
+def fault(requirement, case, *, on="cpu", raises=None, twin=nullcontext):
     """Declare a fault. Stack it to have several requirements catch the same one."""
 
     def declare(inject):
         name = f"{inject.__name__}/{requirement}"
         assert name not in FAULTS, name
-        FAULTS[name] = Fault(name, requirement, f"test_{case}", on, inject, raises)
+        FAULTS[name] = Fault(name, requirement, f"test_{case}", on, inject, raises, twin)
         return inject
 
     return declare

@@ -93,6 +93,11 @@ def probability_is_clamped(backend):
     return Kernels(bernoulli_=lambda original, x, p: original(x, min(p, 1)))
 
 
+@fault("OP-10", "bad_parameter[exponential_-zero-rate]")
+def refused_call_advances_the_stream(backend):
+    return Kernels(exponential_=lambda original, x, *rate: original(x.uniform_(), *rate))
+
+
 @fault("OP-11", "bad_weights[nan-True]")
 def weights_are_not_validated(backend):
     return Kernels(multinomial=lambda original, x, *args: original(x.nan_to_num(), *args))

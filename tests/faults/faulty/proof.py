@@ -31,7 +31,8 @@ def pytest_runtestloop(session):
     for fault in FAULTS.values():
         if fault.device == backend.device.type and re.search(option("faults"), fault.name):
             item = items.get((fault.requirement, fault.case))
-            problem = find_problem(backend, fault, item) if item else f"no case {fault.case}"
+            with fault.twin(backend):
+                problem = find_problem(backend, fault, item) if item else f"no case {fault.case}"
             say(f"NOT PROVEN {fault.name}: {problem}" if problem else f"caught {fault.name}")
             session.testsfailed += bool(problem)
     return True

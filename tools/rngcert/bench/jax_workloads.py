@@ -7,7 +7,7 @@ from typing import Any
 import jax
 
 from rngcert.bench.catalog import Sizes
-from rngcert.bench.clock import processor_time
+from rngcert.bench.clock import processor_time, wall_time
 
 _GENERATORS = ("threefry2x32", "rbg", "unsafe_rbg", "philox4x32", "philox2x32", "threefry4x32")
 
@@ -16,6 +16,8 @@ class JaxWorkloads:
     def __init__(self, sizes: Sizes) -> None:
         self._sizes = sizes
         self._fastest: dict[Any, Callable[[], Any]] = {}
+        self.on_host = jax.default_backend() == "cpu"
+        self._clock = processor_time if self.on_host else wall_time
 
     def _time(self, sampler: Callable[..., Any]) -> float:
         if sampler not in self._fastest:
@@ -29,9 +31,9 @@ class JaxWorkloads:
                 runs.append(functools.partial(lambda key: draw(key).block_until_ready(), key))
                 runs[-1]()  # Compiles.
             self._fastest[sampler] = min(
-                runs, key=lambda run: min(processor_time(run) for _ in range(2))
+                runs, key=lambda run: min(self._clock(run) for _ in range(2))
             )
-        return processor_time(self._fastest[sampler])
+        return self._clock(self._fastest[sampler])
 
     def rand(self) -> float:
         return self._time(jax.random.uniform)

@@ -25,7 +25,9 @@ def _set_variables(environment: Mapping[str, str | None]) -> None:
             os.environ[name] = value
 
 
-def _load(device: str, imports: Sequence[str], path: str | None, sizes: Sizes) -> str:
+def _load(
+    device: str, imports: Sequence[str], path: str | None, sizes: Sizes, adapter: str | None
+) -> str:
     global _workloads
     if path is not None:
         sys.path.insert(0, path)
@@ -40,13 +42,17 @@ def _load(device: str, imports: Sequence[str], path: str | None, sizes: Sizes) -
     from rngcert.bench.workloads import Workloads
     from rngcert_conformance.backend import load
 
-    backend = load(device, imports)
+    backend = load(device, imports, adapter)
     _workloads = Workloads(backend, sizes)
     return backend.variant
 
 
 def _measure(name: str) -> float | None:
     return getattr(_workloads, name)() if hasattr(_workloads, name) else None
+
+
+def _on_host() -> bool:
+    return _workloads.on_host
 
 
 class Side:
@@ -57,11 +63,12 @@ class Side:
         path: str | None,
         sizes: Sizes,
         environment: Mapping[str, str | None] | None = None,
+        adapter: str | None = None,
     ) -> None:
         """`environment` has variables for this side alone. None unsets one."""
         context = multiprocessing.get_context("spawn")
         self._process = ProcessPoolExecutor(1, context, _set_variables, (environment or {},))
-        self._loading = self._process.submit(_load, device, imports, path, sizes)
+        self._loading = self._process.submit(_load, device, imports, path, sizes, adapter)
         self._device = device
 
     @property
@@ -70,6 +77,11 @@ class Side:
             return self._loading.result()
         except Exception as error:
             raise CommandError(f"cannot load {self._device}: {error}") from error
+
+    @property
+    def on_host(self) -> bool:
+        """False for an accelerator."""
+        return bool(self.name and self.call("finding the device", _on_host))
 
     def call(self, workload: str, function: Callable[..., T], *args: Any) -> T | None:
         """The function's result in this side's process, or None if the side cannot run it."""

@@ -1,5 +1,6 @@
 """What is measured on a PyTorch backend. Each workload returns one sample."""
 
+import functools
 import itertools
 import re
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from typing import Any
 import torch
 
 from rngcert.bench.catalog import Sizes, Unsupported
-from rngcert.bench.clock import processor_time
+from rngcert.bench.clock import processor_time, wall_time
 from rngcert_conformance.backend import Backend, GraphBackend
 
 
@@ -27,6 +28,14 @@ class Workloads:
         # A size that no graph has had makes a graph compile again.
         self._size_changes = itertools.count(0, 16)
 
+    @functools.cached_property
+    def on_host(self) -> bool:
+        return self._backend.runs_on_host()
+
+    def _time(self, work: Callable[[], Any]) -> float:
+        self._finish(None)  # Earlier work must not be counted.
+        return (processor_time if self.on_host else wall_time)(work)
+
     def _finish(self, result: Any) -> Any:
         self._backend.sync()
         if isinstance(self._backend, GraphBackend):
@@ -35,7 +44,7 @@ class Workloads:
 
     def _run_time(self, work: Callable[[], Any]) -> float:
         self._finish(work())  # Compiles.
-        return processor_time(lambda: self._finish(work()))
+        return self._time(lambda: self._finish(work()))
 
     def _graphs(self) -> GraphBackend:
         if not isinstance(self._backend, GraphBackend):
@@ -109,8 +118,8 @@ class Workloads:
     def memory(self) -> float:
         """The peak beyond the output, in outputs, for the worse of rand and randn."""
         peak_reset = Path("/proc/self/clear_refs")
-        if not peak_reset.exists():
-            raise Unsupported("needs Linux")
+        if not (self.on_host and peak_reset.exists()):
+            raise Unsupported("needs Linux, and tensors in the host's memory")
         size, peaks = 4 * self._sizes.large, []
         for draw in (torch.rand, torch.randn):
             self._finish(draw(size, device=self._device))
@@ -125,8 +134,7 @@ class Workloads:
             return [torch.rand(16, device=self._device) for _ in range(self._sizes.draws)]
 
         step()
-        self._finish(None)
-        elapsed = processor_time(step)  # The draws are dropped, not run.
+        elapsed = self._time(step)  # The draws are dropped, not run.
         self._finish(None)
         return elapsed / self._sizes.draws
 
@@ -135,7 +143,7 @@ class Workloads:
     ) -> float:
         self._graphs()
         size += next(self._size_changes)
-        return processor_time(
+        return self._time(
             lambda: self._finish(
                 combine([torch.rand(size, device=self._device) for _ in range(draws)])
             )

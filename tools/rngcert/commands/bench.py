@@ -1,14 +1,14 @@
 """`rngcert bench`: time random operators beside a baseline, or estimate their cost on a TPU."""
 
 import argparse
-import contextlib
+import functools
 import importlib.util
-import sys
 from pathlib import Path
 
 from rngcert.arguments import add_backend
 from rngcert.bench import results
-from rngcert.bench.catalog import FULL, SMALL, WORKLOADS, Workload
+from rngcert.bench.catalog import FULL, SMALL, WORKLOADS
+from rngcert.bench.schedule import measure
 from rngcert.bench.sides import JAX, Side
 from rngcert.bench.tpu import comparison
 from rngcert.bench.tpu.catalog import TOPOLOGIES, WORK
@@ -22,8 +22,9 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         "bench",
         help="time random operators beside a baseline",
         description="Measure a backend with its imports, the same backend without them, and JAX "
-        "if it is installed. The sides take turns. Times are processor time, so they suit "
-        "backends that run on the CPU. With --compile-for nothing is run: the TPU compiler, in "
+        "if it is installed. On the CPU the sides take turns, and times are processor time. On an "
+        "accelerator they run one after the other, and are timed by the wall clock. "
+        "With --compile-for nothing is run: the TPU compiler, in "
         f"the environment whose Python is ${PYTHON_VARIABLE}, estimates each side's cost.",
     )
     add_backend(parser)
@@ -52,15 +53,6 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
     parser.set_defaults(handler=handle)
 
 
-def _sample(workload: Workload, sides: list[Side], rounds: int) -> list[list[float]]:
-    samples: list[list[float]] = [[] for _ in sides]
-    for _ in range(min(rounds, workload.max_rounds or rounds)):
-        for side, own in zip(sides[:1] if workload.versus else sides, samples, strict=False):
-            if (sample := side.measure(workload.name)) is not None:
-                own.append(sample)
-    return samples
-
-
 def handle(args: argparse.Namespace) -> int:
     has_baseline = bool(args.imports or args.path or args.baseline_path)
     if args.rounds is not None and args.rounds < 1:
@@ -80,6 +72,8 @@ def handle(args: argparse.Namespace) -> int:
 def _estimate(args: argparse.Namespace, has_baseline: bool) -> None:
     if args.device != "xla":
         raise CommandError(f"--compile-for needs --device xla, not {args.device}")
+    if args.adapter:
+        raise CommandError("--adapter cannot be used with --compile-for")
     if args.plot:
         raise CommandError("--plot draws timings, and cannot be used with --compile-for")
     sources = [(args.imports, args.path)]
@@ -107,17 +101,13 @@ def _time(args: argparse.Namespace, has_baseline: bool) -> None:
     if importlib.util.find_spec(JAX) and wanted & {"rand", "randn"}:
         specs.append((JAX, [], None))
 
-    with contextlib.ExitStack() as stack:
-        sides = [stack.enter_context(contextlib.closing(Side(*spec, sizes))) for spec in specs]
-        names = [side.name for side in sides]
-        if has_baseline and names[0] == names[1]:
-            names[1] = "baseline"
-        rows = []
-        for workload in (WORKLOADS[name] for name in WORKLOADS if name in wanted):
-            label = workload.label(sizes)
-            print(f"Measuring {label} ...", file=sys.stderr, flush=True)
-            rows.append(results.Row(workload, label, _sample(workload, sides, args.rounds or 7)))
-    print(f"Processor time on {args.device}. A large draw has {sizes.large:,} elements.\n")
+    workloads = [WORKLOADS[name] for name in WORKLOADS if name in wanted]
+    openers = [functools.partial(Side, *spec, sizes, adapter=args.adapter) for spec in specs]
+    on_host, names, rows = measure(openers, workloads, sizes, args.rounds or 7)
+    if has_baseline and names[1:2] == names[:1]:
+        names[1] = "baseline"
+    clock = "Processor time" if on_host else "Wall-clock time"
+    print(f"{clock} on {args.device}. A large draw has {sizes.large:,} elements.\n")
     print(results.table(names, rows))
     if args.plot:
         write_text(args.plot, results.plot(names, rows))

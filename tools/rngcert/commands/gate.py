@@ -46,14 +46,13 @@ def _gate(args: argparse.Namespace) -> int:
         raise CommandError("--reason applies only with --update")
     check_outputs([args.markdown], inputs=[args.report, args.expect, args.baseline])
     report = stored.load(args.report)
-    problems = verdict.judge(
-        report,
-        expectations.load(args.expect) if args.expect else None,
-        stored.load(args.baseline) if args.baseline else None,
-    )
+    expected = expectations.load(args.expect) if args.expect else None
+    baseline = stored.load(args.baseline) if args.baseline else None
+    problems = verdict.judge(report, expected, baseline)
+    notes = verdict.notes(report, expected, baseline)
     if args.markdown:
-        write_text(args.markdown, output.markdown(report, problems))
-    say(output.text(report, problems))
+        write_text(args.markdown, output.markdown(report, problems, notes))
+    say(output.text(report, problems, notes))
     if args.annotate:
         for command in output.annotations(problems):
             say_verbatim(command)

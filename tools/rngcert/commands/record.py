@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from rngcert.arguments import add_backend
+from rngcert.arguments import add_backend, add_features
 from rngcert.errors import HOLDS, CommandError
 from rngcert.reports import terminal
 from rngcert.reports.files import check_outputs, write_text
@@ -16,6 +16,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         description="Run the cuda profile's cases on a device and store what it gives.",
     )
     add_backend(parser)
+    add_features(parser)
     add = parser.add_argument
     add(
         "--threads",
@@ -39,7 +40,7 @@ def handle(args: argparse.Namespace) -> int:
     try:
         if args.threads is not None:
             check_threads(args.threads)
-        backend = load(args.device, args.imports)
+        backend = load(args.device, args.imports, args.adapter, args.features)
     except (BackendError, ValueError) as error:
         raise CommandError(str(error)) from error
     if args.threads and "geometry" not in backend.features:

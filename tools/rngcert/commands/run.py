@@ -6,7 +6,7 @@ import signal
 from collections.abc import Callable
 from pathlib import Path
 
-from rngcert.arguments import add_backend
+from rngcert.arguments import add_backend, add_features
 from rngcert.errors import DOES_NOT_HOLD, HOLDS, CommandError
 from rngcert.gating import expectations, output, verdict
 from rngcert.reports import html, junit, stored, terminal
@@ -26,6 +26,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         description="Run the conformance checks on a device and list what fails.",
     )
     add_backend(parser)
+    add_features(parser)
     add = parser.add_argument
     add(
         "--profile",
@@ -38,6 +39,12 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         type=_positive(int, 256),
         default=1,
         help="processes that share the device (default: 1)",
+    )
+    add(
+        "--fork",
+        action="store_true",
+        help="fork the new processes that some checks need, which is faster; safe only if "
+        "processes can share the device and importing the backend starts no thread",
     )
     add(
         "-k",
@@ -105,12 +112,16 @@ def handle(args: argparse.Namespace) -> int:
 
     if expected:
         problems = verdict.judge(report, expected)
-        terminal.say(output.text(report, problems))
+        terminal.say(output.text(report, problems, verdict.notes(report, expected)))
         return DOES_NOT_HOLD if problems else HOLDS
-    for paragraph in terminal.failure_list(report, args.verbose):
+    _show(report, args.verbose)
+    return DOES_NOT_HOLD if report.failures else HOLDS
+
+
+def _show(report: Report, verbose: bool) -> None:
+    for paragraph in terminal.findings(report, verbose):
         terminal.say(paragraph + "\n")
     terminal.say(terminal.summary(report))
-    return DOES_NOT_HOLD if report.failures else HOLDS
 
 
 def _run(plan: Plan, args: argparse.Namespace) -> Report:
@@ -125,6 +136,8 @@ def _run(plan: Plan, args: argparse.Namespace) -> Report:
             report = supervisor.report()
             _write(report, args)
             terminal.say()
+            if not report.complete:
+                _show(report, args.verbose)
     return report
 
 
@@ -147,7 +160,16 @@ def _plan(args: argparse.Namespace, profile: str) -> Plan:
         profile, args.imports, args.filters, args.threads, _identify(args.reference)
     )
     reference = args.reference and args.reference.resolve()
-    return Plan(args.device, settings, reference, args.timeout, args.workers)
+    return Plan(
+        args.device,
+        settings,
+        reference,
+        args.timeout,
+        args.workers,
+        args.adapter,
+        args.features,
+        args.fork,
+    )
 
 
 def _identify(path: Path | None) -> str | None:

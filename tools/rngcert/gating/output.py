@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from rngcert.gating.expectations import PLACEHOLDER, Expectations
 from rngcert.gating.verdict import Problem
+from rngcert.reports.causes import SHOWN, causes
 from rngcert.reports.escape import for_markdown, for_workflow_command
 from rngcert.reports.model import Report
-from rngcert.reports.terminal import explain, summary
+from rngcert.reports.terminal import cause_line, explain, summary
 
 # GitHub drops a job summary above 1 MiB, and shows ten error annotations for a step.
 SUMMARY_ROWS = 100
@@ -22,9 +23,13 @@ def headline(problems: Sequence[Problem]) -> str:
     return f"Gate blocked by {len(problems)} problem{'s' if len(problems) > 1 else ''}"
 
 
-def text(report: Report, problems: Sequence[Problem]) -> str:
-    """Every problem, by kind. The first few of each kind are explained in full."""
+def text(report: Report, problems: Sequence[Problem], notes: Sequence[str] = ()) -> str:
+    """The causes, then every problem by kind. The first few of each kind are explained in full."""
     lines = []
+    if len(problems) > EXPLAINED:
+        found = causes(problem.result for problem in problems if problem.result)
+        numbered = (cause_line(*each) for each in enumerate(found[:SHOWN], start=1))
+        lines += [f"{headline(problems)}.", *numbered, ""]
     for kind in dict.fromkeys(problem.kind for problem in problems):
         same = [problem for problem in problems if problem.kind == kind]
         lines.append(f"{kind} ({len(same)})")
@@ -36,11 +41,13 @@ def text(report: Report, problems: Sequence[Problem]) -> str:
             else:
                 lines.append(f"  {problem.subject}: {_first_line(problem.detail)}")
         lines.append("")
-    return "\n".join([*lines, summary(report), f"{headline(problems)}."])
+    return "\n".join([*lines, *notes, summary(report), f"{headline(problems)}."])
 
 
-def markdown(report: Report, problems: Sequence[Problem]) -> str:
+def markdown(report: Report, problems: Sequence[Problem], notes: Sequence[str] = ()) -> str:
     lines = [f"### rngcert: {headline(problems)}", "", for_markdown(summary(report))]
+    if notes:
+        lines += ["", *(f"- {for_markdown(note[:SUMMARY_CELL])}" for note in notes[:SUMMARY_ROWS])]
     if problems:
         lines += ["", "| Problem | Where | Detail |", "|---|---|---|"]
     for problem in problems[:SUMMARY_ROWS]:

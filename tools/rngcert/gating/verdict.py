@@ -1,9 +1,10 @@
-"""Everything that blocks a release."""
+"""Everything that blocks a release, and what is worth a note."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rngcert.gating.expectations import Expectations
+from rngcert.reports.causes import fails_alike, gist
 from rngcert.reports.model import Report, Result, device_type
 from rngcert_conformance.spec import PROFILES, REQUIREMENTS
 
@@ -41,6 +42,43 @@ def judge(
     if whole and baseline:
         problems += _baseline_problems(report, baseline)
     return problems
+
+
+def notes(
+    report: Report, expectations: Expectations | None, baseline: Report | None = None
+) -> list[str]:
+    """What does not block: listed failures that have changed, and how much was compared."""
+    entries = expectations.by_case() if expectations else {}
+    before = {result.case: result for result in baseline.failures} if baseline else {}
+    lines, missing = [], 0
+    for result in report.failures:
+        entry, old = entries.get(result.case), before.get(result.case)
+        if entry is None or not _excuses(entry.outcome, result.outcome):
+            continue
+        missing += entry.outcome != result.outcome
+        if old and not fails_alike(old, result):
+            was, now = (f"expected {gist(r.expected)}; saw {gist(r.seen)}" for r in (old, result))
+            lines.append(f"Note: {result.case} fails in another way. Before: {was}. Now: {now}.")
+    if missing:
+        lines.append(
+            f"Note: an op is missing in {missing} of the cases listed as fail; "
+            "--update lists them as missing."
+        )
+    if baseline is None:
+        return [*lines, "Compared no stream, as there is no baseline."]
+    comparable = not any(coverage_problems(report, expectations)) and not any(
+        _scope_problems(report, baseline.backend.device, baseline.settings.profile, "")
+    )
+    compared = sum(map(bool, baseline.streams.values())) if comparable else 0
+    line = f"Compared {compared} of {len(baseline.streams)} streams with the baseline"
+    if absent := [name for name, digest in baseline.streams.items() if digest is None]:
+        line += f", which has no digest of {', '.join(absent)}"
+    return [*lines, f"{line}."]
+
+
+def _excuses(listed: str, outcome: str) -> bool:
+    # Report format 1 had no `missing`, so files made from it list a missing op as `fail`.
+    return outcome == listed or (listed, outcome) == ("fail", "missing")
 
 
 def coverage_problems(report: Report, expectations: Expectations | None) -> Iterator[Problem]:
@@ -84,7 +122,7 @@ def _outcome_problems(report: Report, expectations: Expectations | None) -> Iter
             continue
         subject = str(result.case)
         entry = entries.get(result.case)
-        if result.outcome == (entry.outcome if entry else "pass"):
+        if _excuses(entry.outcome if entry else "pass", result.outcome):
             continue
         if entry is None:
             yield Problem(UNEXPECTED[result.outcome], subject, result.seen, result)
@@ -109,6 +147,9 @@ def _baseline_problems(report: Report, baseline: Report) -> Iterator[Problem]:
         return
     if baseline.settings.filters or not baseline.complete or not baseline.streams:
         yield Problem("partial baseline", baseline.backend.label, "use a whole, unfiltered run")
+    elif not any(baseline.streams.values()):
+        detail = "no draw repeated in the baseline; mend seeding, or gate without --baseline"
+        yield Problem("no stream to compare", baseline.backend.label, detail)
     # Another version of the suite has other cases.
     if (report.suite, report.version) == (baseline.suite, baseline.version):
         cases = {result.case for result in report.results}

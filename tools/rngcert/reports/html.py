@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rngcert.reports.causes import SHOWN, causes, gist
 from rngcert.reports.escape import printable
 from rngcert.reports.matrix import Matrix
 from rngcert.reports.model import Plot, Report, tally
+from rngcert.reports.terminal import verdict
 from rngcert_conformance.spec import REQUIREMENTS
 
 WIDTH, HEIGHT = 440, 120
+#: How many causes a page of several backends shows unfolded for each.
+CAUSES_OF_EACH = 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ def render(reports: Sequence[Report]) -> str:
         matrix=Matrix(reports),
         texts={requirement.id: requirement.text for requirement in REQUIREMENTS.values()},
         tally=tally,
+        verdict=verdict,
+        causes=causes,
+        gist=gist,
+        shown=SHOWN if len(reports) == 1 else CAUSES_OF_EACH,
         outlines=_outlines,
         width=WIDTH,
         height=HEIGHT,

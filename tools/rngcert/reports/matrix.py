@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rngcert.reports.model import FAILURES, Report, Result
+from rngcert.reports.model import FAILURES, UNCLAIMED, Report, Result
 
 WORST_FIRST = ("crash", "timeout", "error", "fail", "missing", "skip", "pass", "unsupported")
 
@@ -23,12 +23,21 @@ class Cell:
         return next((outcome for outcome in WORST_FIRST if outcome in outcomes), "absent")
 
     @property
+    def unclaimed(self) -> list[str]:
+        """The features for want of which cases were not run."""
+        reasons = (result.seen for result in self.results if result.seen.startswith(UNCLAIMED))
+        lists = (reason.removeprefix(UNCLAIMED).split(", ") for reason in reasons)
+        return sorted({feature for features in lists for feature in features})
+
+    @property
     def text(self) -> str:
         if not self.results:
             return "-"
         if self.failures:
             word = "MISSING" if self.outcome == "missing" else "FAIL"
             return f"{word} {len(self.failures)}/{len(self.results)}"
+        if self.outcome == "unsupported" and self.unclaimed:
+            return f"unsupported: {', '.join(self.unclaimed)}"
         count = sum(result.outcome == self.outcome for result in self.results)
         whole = count == len(self.results)
         return self.outcome if whole else f"{self.outcome} {count}/{len(self.results)}"
@@ -61,6 +70,13 @@ def _labels(reports: Sequence[Report]) -> list[str]:
     labels = [
         name if labels.count(label) > 1 and names.count(name) == 1 else label
         for label, name in zip(labels, names, strict=True)
+    ]
+    # Or else by their version of torch.
+    torches = [report.backend.versions.get("torch", "").partition("+")[0] for report in reports]
+    dated = [f"{label}, torch {torch}" for label, torch in zip(labels, torches, strict=True)]
+    labels = [
+        longer if labels.count(label) > 1 and dated.count(longer) == 1 else label
+        for label, longer in zip(labels, dated, strict=True)
     ]
     return [
         label if labels.count(label) == 1 else f"{label} #{position}"

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 OUTCOMES = ("pass", "fail", "error", "crash", "timeout", "missing", "skip", "unsupported")
 FAILURES = ("fail", "error", "crash", "timeout", "missing")
+#: What an `unsupported` result says, before the features that it needs.
+UNCLAIMED = "the backend does not claim "
 #: The format that a run writes. Version 2 adds `series`, `where` and the outcome `missing`.
 VERSION = 2
 
@@ -15,6 +17,11 @@ VERSION = 2
 class Case(NamedTuple):
     requirement: str
     name: str
+
+    @property
+    def check(self) -> str:
+        """The name of the check, without this case's parameters."""
+        return self.name.partition("[")[0]
 
     def __str__(self) -> str:
         return f"{self.requirement} {self.name}"

@@ -2,13 +2,17 @@
 
 import sys
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from rngcert.reports.causes import SHOWN, Cause, causes, gist
 from rngcert.reports.escape import for_log, printable
 from rngcert.reports.matrix import Matrix
 from rngcert.reports.model import FAILURES, Report, Result, tally
 
 NAMES_SHOWN = 3
+TITLE_LIMIT = 160
 
 
 def say(text: str = "") -> None:
@@ -39,8 +43,67 @@ def heading(report: Report) -> str:
 
 def explain(result: Result) -> str:
     """What was expected and seen, and how to see it again."""
-    fields = {"expected": result.expected, "seen": result.seen, "reproduce": result.reproduce}
+    fields = {
+        "expected": result.expected,
+        "seen": result.seen,
+        "where": result.where,
+        "reproduce": result.reproduce,
+    }
     return "\n".join(_field(name, text) for name, text in fields.items() if text)
+
+
+def verdict(report: Report) -> str:
+    """One sentence, such as `Does not conform: 9 of 80 cases fail, from 2 causes.`"""
+    counts = Counter(result.outcome for result in report.results)
+    total = len(report.results) - counts["unsupported"]
+    if failures := report.failures:
+        number = len(causes(failures))
+        start = "Does not conform"
+        rest = f"{len(failures)} of {total} cases fail, from {number} cause{'s' * (number > 1)}"
+    else:
+        whole = report.complete and not report.settings.filters and not counts["skip"]
+        start = "Conforms" if whole else "No failure"
+        rest = f"{counts['pass']} of {total} cases pass"
+    if counts["skip"]:
+        rest += f", and {counts['skip']} could not be judged"
+    return f"{start}{'' if report.complete else ' so far'}: {rest}."
+
+
+def findings(report: Report, verbose: bool) -> Iterator[str]:
+    """Paragraphs: the verdict, the main causes in full, the others, and what was not checked."""
+    yield verdict(report)
+    found = list(enumerate(causes(report.results), start=1))
+    for number, cause in found[:SHOWN]:
+        yield f"{cause_line(number, cause)}\n{_cause_details(cause)}"
+    if rest := found[SHOWN:]:
+        yield "\n".join(cause_line(*each) for each in rest)
+    if verbose:
+        yield from failure_list(report, verbose)
+    elif found:
+        yield "-v explains every failed case."
+    unchecked = Counter(
+        f"{result.outcome}: {result.seen}"
+        for result in report.results
+        if result.outcome in ("skip", "unsupported")
+    )
+    if unchecked:
+        yield "\n".join(f"{count:5} {reason}" for reason, count in sorted(unchecked.items()))
+
+
+def cause_line(number: int, cause: Cause) -> str:
+    title = cause.title if len(cause.title) <= TITLE_LIMIT else f"{cause.title[:TITLE_LIMIT]} [...]"
+    where = abridge(cause.requirements)
+    return f"Cause {number}, {cause.count} of {where}: {cause.example.outcome}: {title}"
+
+
+def _cause_details(cause: Cause) -> str:
+    example = cause.example
+    lines = [_field("example", str(example.case))]
+    if len(cause.missing_ops) > 1:
+        lines.append(_field("missing", textwrap.fill(", ".join(cause.missing_ops), 87)))
+    if example.outcome == "missing":
+        example = replace(example, seen=gist(example.seen))
+    return "\n".join([*lines, explain(example)])
 
 
 def failure_list(report: Report, verbose: bool) -> Iterator[str]:

@@ -1,111 +1,84 @@
-"""One worker process, as the supervisor sees it."""
+"""The process of one pytest session, as the supervisor sees it."""
 
 import contextlib
 import json
 import os
-import selectors
-import signal
+import queue
 import subprocess
 import sys
 import tempfile
 import threading
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-POLL_SECONDS = 0.1
-# The worker's own watchdog comes first, because it can say where the hang is.
-GRACE_SECONDS = 5.0
+from rngcert.errors import CommandError
+from rngcert.reports.escape import for_log
+from rngcert.runner.tidy import last_words, tail
+from rngcert_conformance import keeper
 
+#: How long workers get to shut their runtime down, after the last case.
+GRACE_SECONDS = 10.0
 
-class WorkerLost(Exception):
-    """The worker gave no reply. `outcome` is `crash` or `timeout`."""
-
-    def __init__(self, outcome: str, cause: str, output: str) -> None:
-        super().__init__(cause)
-        self.outcome = outcome
-        self.cause = cause
-        self.output = output
+Event = dict[str, Any]
 
 
-class Cancelled(Exception):
-    """The run is stopping."""
+class SessionProcess:
+    """Sends and receives JSON objects. `session.py` describes them."""
 
+    def __init__(self, process: "subprocess.Popen[bytes]", folder: Path) -> None:
+        assert process.stdin and process.stdout
+        self._process, self._requests, self._folder = process, process.stdin, folder
+        self._events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
+        threading.Thread(target=self._read, args=[process.stdout], daemon=True).start()
 
-class WorkerProcess:
-    def __init__(self, arguments: Sequence[str], stop: threading.Event) -> None:
-        self._stop = stop
-        # An empty working directory keeps the user's files off the import path.
-        self._folder = tempfile.TemporaryDirectory(prefix="rngcert-", ignore_cleanup_errors=True)
-        self._log = Path(self._folder.name, "output.log")
-        self._log_start = 0
-        with self._log.open("ab") as log:
-            self._process = subprocess.Popen(
-                [sys.executable, "-u", "-m", "rngcert.runner.worker", *arguments],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                cwd=self._folder.name,
-                env=_environment(),
-                start_new_session=True,
-            )
-        assert self._process.stdin and self._process.stdout
-        self._requests, self._replies = self._process.stdin, self._process.stdout
-        self._unread = b""
-
-    def ask(self, request: dict[str, Any], timeout: float) -> dict[str, Any]:
-        self._log_start = self._log.stat().st_size
+    def send(self, request: object) -> None:
         with contextlib.suppress(BrokenPipeError):  # `receive` finds out why.
-            os.write(self._requests.fileno(), json.dumps(request).encode() + b"\n")
-        return self.receive(timeout)
+            self._requests.write(json.dumps(request).encode() + b"\n")
+            self._requests.flush()
 
-    def receive(self, timeout: float) -> dict[str, Any]:
-        start = time.monotonic()
-        with selectors.DefaultSelector() as selector:
-            selector.register(self._replies, selectors.EVENT_READ)
-            while True:
-                while b"\n" in self._unread:
-                    line, _, self._unread = self._unread.partition(b"\n")
-                    if line.startswith(b'{"'):  # A site hook can print before the worker starts.
-                        return json.loads(line)
-                if self._stop.is_set():
-                    raise Cancelled
-                # A child of the worker can hold the pipe open, so its end proves nothing.
-                status = self._process.poll()
-                if selector.select(POLL_SECONDS):
-                    if chunk := os.read(self._replies.fileno(), 1 << 16):
-                        self._unread += chunk
-                        continue
-                    selector.unregister(self._replies)
-                waited = time.monotonic() - start
-                if waited >= timeout + (GRACE_SECONDS if status is None else 0):
-                    raise WorkerLost("timeout", f"no result after {timeout:g} s", self._output())
-                if status is not None:
-                    raise WorkerLost("crash", _describe_exit(status), self._output())
+    def receive(self, timeout: float) -> Event | None:
+        """The next event, or None if there is none in time."""
+        try:
+            event = self._events.get(timeout=max(timeout, 0))
+        except queue.Empty:
+            return None
+        if event is None:
+            cause = keeper.describe_exit(keeper.exit_status(self._folder / "session.status"))
+            output = last_words(tail(self._folder / "session.log"))
+            raise CommandError(for_log(f"pytest stopped early: {cause}\n{output}".rstrip()))
+        return event
 
-    def close(self, patience: float = 0.0) -> None:
-        """Give the worker `patience` seconds to exit, then kill it and whatever it started."""
-        self._requests.close()
+    def wait(self) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(patience)
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
-        self._replies.close()
-        self._folder.cleanup()
+            self._process.wait(GRACE_SECONDS)
 
-    def _output(self, limit: int = 1 << 16) -> str:
-        """The end of what the worker has printed since the last request."""
-        with self._log.open("rb") as log:
-            log.seek(max(self._log_start, self._log.stat().st_size - limit))
-            return log.read(limit).decode(errors="backslashreplace")
+    def _read(self, events: IO[bytes]) -> None:
+        with contextlib.suppress(ValueError):  # Stopping closes the pipe, or cuts a line short.
+            for line in events:
+                if line.startswith(b'{"'):  # A site hook can print before the session starts.
+                    self._events.put(json.loads(line))
+        self._events.put(None)
 
 
-def _describe_exit(status: int) -> str:
-    if status >= 0:
-        return f"the process exited with status {status}"
-    return f"the process was killed by signal {-status} ({signal.strsignal(-status)})"
+@contextlib.contextmanager
+def start(arguments: Sequence[str]) -> Iterator[SessionProcess]:
+    """A session. When the block is left, no process and no file of it remains."""
+    # An empty working directory keeps the user's files off the import path.
+    with (
+        tempfile.TemporaryDirectory(prefix="rngcert-", ignore_cleanup_errors=True) as folder,
+        Path(folder, "session.log").open("ab") as log,
+        keeper.kept(
+            [sys.executable, "-u", "-m", "rngcert.runner.session", *arguments],
+            Path(folder, "session.status"),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            cwd=folder,
+            env={**_environment(), "RNGCERT_FOLDER": folder},
+        ) as process,
+    ):
+        yield SessionProcess(process, Path(folder))
 
 
 def _environment() -> dict[str, str]:

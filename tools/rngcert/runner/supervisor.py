@@ -1,29 +1,30 @@
-"""Hands cases to workers, replaces a worker that is lost, and gathers the report."""
+"""Chooses the cases, has pytest sessions run them, and gathers the report."""
 
-import queue
+import contextlib
+import json
 import shlex
-import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import rngcert_conformance
 from rngcert.errors import CommandError
+from rngcert.reports import causes
 from rngcert.reports.escape import for_log
 from rngcert.reports.model import BackendInfo, Case, Report, Result, Series, Settings
 from rngcert.reports.stored import decode_result
-from rngcert.runner.process import GRACE_SECONDS, Cancelled, WorkerLost, WorkerProcess
-from rngcert.runner.tidy import last_words, tidy_backend, tidy_result, without_folders
+from rngcert.runner import process
+from rngcert.runner.process import GRACE_SECONDS, Event, SessionProcess
+from rngcert.runner.tidy import tidy_backend, tidy_result, without_folders
 from rngcert_conformance.spec import REQUIREMENTS
 
 CHECKS = Path(rngcert_conformance.__file__).with_name("checks")
 LEAST_SECONDS_TO_LOAD = 300.0
-
-#: A case to check, or the name of a stream to digest.
-Job = Case | str
+#: A worker that lags the first in loading by both of these is taken to be waiting for the device.
+LEAST_SECONDS_TO_FOLLOW = 60.0
+TIMES_SLOWER = 2
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,9 @@ class Plan:
     reference: Path | None
     timeout: float
     workers: int
+    adapter: str | None = None
+    features: Sequence[str] = ()
+    fork: bool = False
 
     def options(self, prefix: str) -> list[str]:
         """The options that decide results, for `rngcert run` or, with its prefix, for pytest."""
@@ -40,6 +44,8 @@ class Plan:
             ("device", self.device),
             ("profile", self.settings.profile),
             *(("import", module) for module in self.settings.imports),
+            ("adapter", self.adapter),
+            *(("feature", feature) for feature in self.features),
             ("threads", self.settings.threads),
             ("reference", self.reference),
         ]
@@ -56,41 +62,38 @@ class Supervisor:
     def __init__(self, plan: Plan) -> None:
         self.series: Series | None = None
         self._plan = plan
-        self._stop = threading.Event()
-        self._lock = threading.Lock()
-        self._jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
-        self._workers: dict[int, WorkerProcess] = {}
-        self._loaded: set[WorkerProcess] = set()
+        self._load_timeout = max(plan.timeout, LEAST_SECONDS_TO_LOAD)
+        self._running = contextlib.ExitStack()
         self._results: dict[Case, Result] = {}
         self._digests: dict[str, str | None] = {}
 
     def __enter__(self) -> "Supervisor":
-        try:
-            for slot in range(self._plan.workers):
-                self._spawn(slot)
-            greeting = self._greeting(self._workers[0])
+        with contextlib.ExitStack() as undo:
+            undo.push(self._running)
+            fork = ["--rngcert-fork"] if self._plan.fork else []
+            self._session = self._start([str(CHECKS)], self._plan.workers, *fork)
+            greeting = self._greeting()
             self.backend = tidy_backend(BackendInfo(**greeting["backend"]))
-            self.cases = _select([Case(*case) for case in greeting["cases"]], self._plan.settings)
-        except BaseException:
-            self._close(patience=0)
-            raise
-        self._streams: list[str] = [] if self._plan.settings.filters else greeting["streams"]
+            found = {Case(*each["case"]): each for each in greeting["cases"]}
+            self.cases = _select(list(found), self._plan.settings)
+            undo.pop_all()
+        self._items = {found[case]["item"]: case for case in self.cases}
+        self._streams: dict[str, str] = {} if self._plan.settings.filters else greeting["streams"]
+        apart = (found[case] for case in self.cases if not self._plan.fork)
+        self._apart = [each["item"] for each in apart if each["new_process"]]
         return self
 
-    def __exit__(self, error_type: object, *_: object) -> None:
-        self._close(patience=0 if error_type else GRACE_SECONDS)
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
 
     def run(self, on_result: Callable[[Result], None]) -> None:
-        jobs: list[Job] = [*self._streams, *self.cases]
-        for job in jobs:
-            self._jobs.put(job)
-        with ThreadPoolExecutor(self._plan.workers) as pool:
-            try:
-                futures = [pool.submit(self._serve, slot, on_result) for slot in [*self._workers]]
-                for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-                    future.result()
-            finally:
-                self._stop.set()
+        together = [item for item in self._items if item not in self._apart]
+        self._finish([*self._streams, *together], on_result)
+        if self._apart:
+            files = sorted({str(Path(CHECKS, item.partition("::")[0])) for item in self._apart})
+            workers = min(self._plan.workers, len(self._apart))
+            self._session = self._start(files, workers, "--rngcert-unloaded")
+            self._finish(self._apart, on_result)
 
     def report(self) -> Report:
         """What has been found so far."""
@@ -101,93 +104,94 @@ class Supervisor:
             settings=self._plan.settings,
             requirements={id: REQUIREMENTS[id].title for id in ids},
             planned=len(self.cases),
-            streams={name: self._digests.get(name) for name in self._streams},
+            streams={name: self._digests.get(name) for name in self._streams.values()},
             results=list(self._ordered_results()),
             series=self.series,
         )
 
     def _ordered_results(self) -> Iterator[Result]:
-        """Scripts are most of a report's size, so a whole run keeps one for each check."""
-        scripted = set()
+        """Scripts are most of a report, so a whole run keeps one for each check and cause."""
+        scripted: set[tuple[str, ...]] = set()
         for result in filter(None, map(self._results.get, self.cases)):
             if result.reproduce and not self._plan.settings.filters:
-                check = (result.case.requirement, result.case.name.partition("[")[0])
-                if check in scripted:
+                kinds = {(result.case.requirement, result.case.check), causes.key(result)}
+                if kinds <= scripted:
                     result = replace(result, reproduce=self._plan.command(result.case))
-                scripted.add(check)
+                scripted |= kinds
             yield result
 
-    def _serve(self, slot: int, on_result: Callable[[Result], None]) -> None:
-        # pytest must know the following case in order to keep the fixtures that the two share.
-        job = self._take()
-        while job is not None:
-            try:
-                worker = self._workers.get(slot) or self._spawn(slot)
-                if worker not in self._loaded:
-                    self._greeting(worker)
-                following = self._take()
-                if isinstance(job, Case):
-                    result = tidy_result(self._check(slot, job, following))
-                    with self._lock:
-                        self._results[job] = result
-                        on_result(result)
-                else:
-                    self._digests[job] = self._digest(slot, job)
-            except Cancelled:
-                return
-            job = following
+    def _start(self, paths: Sequence[str], workers: int, *options: str) -> SessionProcess:
+        settings = {
+            "checks": str(CHECKS),
+            "paths": paths,
+            "workers": workers,
+            "timeout": self._plan.timeout,
+            "load_timeout": self._load_timeout,
+        }
+        arguments = [json.dumps(settings), *self._plan.options("rngcert-"), *options]
+        return self._running.enter_context(process.start(arguments))
 
-    def _take(self) -> Job | None:
-        try:
-            return self._jobs.get_nowait()
-        except queue.Empty:
-            return None
-
-    def _check(self, slot: int, case: Case, following: Job | None) -> Result:
-        try:
-            return decode_result(self._ask(slot, case=case, next=following))
-        except WorkerLost as lost:
-            seen = f"{lost.cause}\n{last_words(lost.output)}".rstrip()
-            return Result(case, lost.outcome, "the check finishes", seen, self._plan.command(case))
-
-    def _digest(self, slot: int, name: str) -> str | None:
-        try:
-            return self._ask(slot, stream=name)
-        except WorkerLost:
-            return None
-
-    def _ask(self, slot: int, **request: object) -> Any:
-        usable = False
-        try:
-            reply = self._workers[slot].ask(request, self._plan.timeout)
-            usable = reply["usable"]
-            return reply["answer"]
-        finally:
-            if not usable:
-                self._workers.pop(slot).close()
-
-    def _spawn(self, slot: int) -> WorkerProcess:
-        arguments = [str(self._plan.timeout), str(CHECKS), *self._plan.options("rngcert-")]
-        self._workers[slot] = WorkerProcess(arguments, self._stop)
-        return self._workers[slot]
-
-    def _greeting(self, worker: WorkerProcess) -> dict[str, Any]:
-        try:
-            greeting = worker.receive(max(self._plan.timeout, LEAST_SECONDS_TO_LOAD))
-        except WorkerLost as lost:
-            message = (
-                f"cannot start on {self._plan.device}: {lost.cause}\n{last_words(lost.output)}"
+    def _greeting(self) -> Event:
+        """What the backend is, once every worker has loaded it."""
+        start, patience = time.monotonic(), self._load_timeout + GRACE_SECONDS
+        # xdist numbers its workers, and replaces one that dies whether or not it had loaded.
+        waiting = {f"gw{number}" for number in range(self._plan.workers)}
+        loaded, failed = [], []
+        while waiting and (event := self._session.receive(start + patience - time.monotonic())):
+            if "worker" not in event:
+                raise self._cannot_load(event)
+            if event["worker"] in waiting:
+                waiting.remove(event["worker"])
+                (failed if "error" in event else loaded).append(event)
+                if loaded == [event]:
+                    took = time.monotonic() - start
+                    patience = took + max(LEAST_SECONDS_TO_FOLLOW, TIMES_SLOWER * took)
+        if not loaded:
+            raise self._cannot_load(failed[0] if failed else {"error": "no answer", "lost": True})
+        if failed or waiting:
+            cause = failed[0]["error"] if failed else "it is still waiting"
+            raise CommandError(
+                for_log(
+                    f"one worker opened {self._plan.device} but another could not: {cause}\n"
+                    "If only one process can open this device, use one worker: leave out -n."
+                )
             )
-            raise CommandError(for_log(message.rstrip())) from lost
-        if "error" in greeting:
-            raise CommandError(for_log(greeting["error"]))
-        self._loaded.add(worker)
-        return greeting
+        return loaded[0]
 
-    def _close(self, patience: float) -> None:
-        while self._workers:
-            _, worker = self._workers.popitem()
-            worker.close(patience if worker in self._loaded else 0)
+    def _cannot_load(self, event: Event) -> CommandError:
+        context = f"cannot start on {self._plan.device}: " if event.get("lost") else ""
+        return CommandError(for_log(context + event["error"]))
+
+    def _finish(self, items: Sequence[str], on_result: Callable[[Result], None]) -> None:
+        """Run `items`, then end the session, which frees the device."""
+        self._session.send(items)
+        # A worker's own watchdog comes first, because it can say where the hang is.
+        patience = self._load_timeout + 2 * self._plan.timeout + GRACE_SECONDS
+        pending = set(items)
+        while pending:
+            event = self._session.receive(patience)
+            if event is None:
+                raise CommandError(f"no worker has answered for {patience:g} s")
+            if "error" in event:
+                raise self._cannot_load(event)
+            if (item := event.get("item")) in pending:
+                pending.remove(item)
+                if item in self._streams:
+                    self._digests[self._streams[item]] = event.get("digest")
+                else:
+                    result = tidy_result(self._result(self._items[item], event))
+                    self._results[result.case] = result
+                    on_result(result)
+        self._session.wait()
+        self._running.close()
+
+    def _result(self, case: Case, event: Event) -> Result:
+        if outcome := event.get("lost"):
+            lost = Result(case, outcome, "the check finishes", event["seen"])
+            seconds = self._plan.timeout if outcome == "timeout" else None
+            return replace(lost, reproduce=self._plan.command(case), seconds=seconds)
+        fields = {"requirement": case.requirement, "case": case.name, "seconds": event["seconds"]}
+        return decode_result({**fields, **event["result"]})
 
 
 def _select(cases: Sequence[Case], settings: Settings) -> list[Case]:

@@ -3,6 +3,7 @@
 import re
 import socket
 from dataclasses import replace
+from pathlib import Path
 
 from rngcert.reports.model import BackendInfo, Result
 
@@ -16,7 +17,9 @@ _FOLDERS = re.compile(
     re.VERBOSE,
 )
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{8,}")
-_FRAME_OF_OURS = re.compile(r'\s*File ".*(/_pytest/|/pluggy/|/rngcert/runner/|runpy)')
+_FRAME_OF_OURS = re.compile(
+    r'\s*File ".*(/(_pytest|pluggy|xdist|execnet|rngcert/runner)/|runpy|<string>)'
+)
 _DUMP_NOISE = re.compile(
     r"Extension modules:|Timeout \(|(Current t|T)hread 0x|Stack \(most recent|\s*<no Python frame>"
 )
@@ -35,6 +38,7 @@ def tidy_result(result: Result) -> Result:
         result,
         expected=_shorten(result.expected),
         seen=_shorten(result.seen),
+        where=without_folders(result.where),
         # The suite writes this, and must be able to use any word that a host might be named.
         reproduce=without_folders(result.reproduce),
         plot=result.plot and replace(result.plot, title=anonymous(result.plot.title)),
@@ -44,6 +48,12 @@ def tidy_result(result: Result) -> Result:
 def tidy_backend(backend: BackendInfo) -> BackendInfo:
     versions = {name: anonymous(str(version)) for name, version in backend.versions.items()}
     return replace(backend, name=anonymous(str(backend.name)), versions=versions)
+
+
+def tail(log: Path, limit: int = 1 << 16) -> str:
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - limit))
+        return file.read(limit).decode(errors="backslashreplace")
 
 
 def last_words(output: str) -> str:

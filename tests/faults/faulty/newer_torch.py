@@ -1,0 +1,98 @@
+"""Faults in interfaces that torch 2.9 lacks. The healthy twin is a small stand-in for each."""
+
+import contextlib
+import sys
+from types import SimpleNamespace
+from unittest import mock
+
+import torch
+
+from rngcert_conformance import overloads
+
+from .inject import fault, generator_methods, wrap
+
+STATELESS, ACCELERATOR = "torch.func._random", "torch.accelerator.random"
+
+
+@contextlib.contextmanager
+def claiming(backend, feature, modules=()):
+    modules = dict(modules)
+    sys.modules.update(modules)
+    try:
+        with mock.patch.object(type(backend), "features", backend.features | {feature}):
+            yield
+    finally:
+        for name in modules:
+            del sys.modules[name]
+
+
+def stateless(backend):
+    def generator(key):
+        return torch.Generator().manual_seed(int(key))
+
+    def split(key, count):
+        return torch.randint(2**32, (count,), generator=generator(key + 1000))
+
+    module = SimpleNamespace(
+        key=lambda seed, device: torch.tensor(seed),
+        split=split,
+        fold_in=lambda key, index: split(key, index + 1)[index],
+        uniform=lambda key, shape: torch.rand(shape, generator=generator(key)),
+        uniform_=lambda key, x: x.uniform_(generator=generator(key)),
+    )
+    return claiming(backend, "stateless", {STATELESS: module})
+
+
+def reserve(generator, amount):
+    position = [generator.initial_seed(), generator.get_offset(), 0]
+    generator.set_offset(generator.get_offset() + amount)
+    return [torch.tensor([(value + 2**63) % 2**64 - 2**63]) for value in position]
+
+
+@contextlib.contextmanager
+def philox_state(backend):
+    rounded_up = generator_methods(backend, philox_state=lambda g, n: reserve(g, (n + 3) // 4 * 4))
+    with claiming(backend, "philox_state"), rounded_up:
+        yield
+
+
+def accelerator(backend):
+    names = ("initial_seed", "get_rng_state", "get_rng_state_all")
+    module = SimpleNamespace(**{name: getattr(torch.xla, name) for name in names})
+    return claiming(backend, "accelerator_rng", {ACCELERATOR: module})
+
+
+@fault("OP-01", "registry_is_covered")
+@contextlib.contextmanager
+def new_stateless_op(backend):
+    with (
+        torch.library._scoped_library("aten", "FRAGMENT") as library,
+        mock.patch.object(overloads, "registered", overloads.registered.__wrapped__),
+    ):
+        library.define("_philox_laplace(Tensor self, Tensor key) -> Tensor")
+        yield
+
+
+@fault("OP-21", "key_decides_numbers[uniform]", twin=stateless)
+def stateless_draw_uses_the_default_generator(backend):
+    return mock.patch.object(sys.modules[STATELESS], "uniform", lambda key, size: torch.rand(size))
+
+
+@fault("OP-21", "derived_keys", twin=stateless)
+def first_split_key_is_its_parent(backend):
+    def split(original, key, count):
+        return torch.cat([key[None], original(key, count)[1:]])
+
+    return wrap(sys.modules[STATELESS], "split", split)
+
+
+@fault("PHX-12", "philox_state[5]", on="xla", twin=philox_state)
+def reservation_is_rounded_down(backend):
+    return generator_methods(backend, philox_state=lambda g, n: reserve(g, n // 4 * 4))
+
+
+@fault("SEED-18", "accelerator_functions", on="xla", twin=accelerator)
+def accelerator_sees_another_generator(backend):
+    return mock.patch.object(
+        sys.modules[ACCELERATOR], "get_rng_state", lambda: backend.generator().get_state()
+    )

@@ -1,0 +1,86 @@
+"""Groups failed cases by what went wrong, since hundreds of them can be one exception."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rngcert.reports.model import FAILURES, Result
+from rngcert_conformance.failure import NO_ERROR
+
+#: How many causes a report opens with.
+SHOWN = 10
+
+_OP = re.compile(r"\baten(?:::|\.)\w+(?:\.\w+)?")
+_NUMBER = re.compile(r"(?<![\w.])-?(?:\d[\d.]*(?:e[-+]?\d+)?|inf\b|nan\b)")
+
+
+@dataclass(frozen=True)
+class Cause:
+    results: list[Result]
+
+    @property
+    def example(self) -> Result:
+        """The first case with a whole script, not the command that prints one."""
+        scripted = (each for each in self.results if not each.reproduce.startswith("rngcert "))
+        return next(scripted, self.results[0])
+
+    @property
+    def title(self) -> str:
+        if _is_mismatch(self.example):
+            return f"expected {self.example.expected}; saw {_first_line(self.example.seen)}"
+        return gist(self.example.seen)
+
+    @property
+    def count(self) -> str:
+        number = len(self.results)
+        return f"{number} case{'s' if number > 1 else ''}"
+
+    @property
+    def requirements(self) -> list[str]:
+        return list(dict.fromkeys(result.case.requirement for result in self.results))
+
+    @property
+    def missing_ops(self) -> list[str]:
+        missing = (result for result in self.results if result.outcome == "missing")
+        return sorted({found[0] for result in missing if (found := _OP.search(result.seen))})
+
+
+def causes(results: Iterable[Result]) -> list[Cause]:
+    """The causes of the failures among `results`, the most frequent first."""
+    groups: dict[tuple[str, ...], list[Result]] = {}
+    for result in results:
+        if result.outcome in FAILURES:
+            groups.setdefault(key(result), []).append(result)
+    return sorted(map(Cause, groups.values()), key=lambda cause: -len(cause.results))
+
+
+def key(result: Result) -> tuple[str, ...]:
+    """Equal for one exception wherever it is raised, and for wrong results of one check."""
+    if _is_mismatch(result):
+        return result.outcome, result.case.requirement, result.case.check
+    text = gist(result.seen)
+    if result.outcome == "missing":
+        text = _OP.sub("", text).partition(" (")[0]
+    return result.outcome, text if result.outcome == "crash" else _NUMBER.sub("#", text)
+
+
+def fails_alike(first: Result, second: Result) -> bool:
+    """Whether two failures of one case differ in nothing but their numbers."""
+
+    def manner(result: Result) -> list[str]:
+        return [_NUMBER.sub("#", gist(text)) for text in (result.expected, result.seen)]
+
+    return manner(first) == manner(second)
+
+
+def gist(text: str) -> str:
+    """The first sentence. torch's errors go on to give general advice."""
+    return re.split(r"(?<=[\w)'])\. ", _first_line(text), maxsplit=1)[0]
+
+
+def _first_line(text: str) -> str:
+    return text.strip().partition("\n")[0]
+
+
+def _is_mismatch(result: Result) -> bool:
+    return result.outcome == "fail" and result.expected not in (NO_ERROR, "")

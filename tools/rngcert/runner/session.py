@@ -1,0 +1,181 @@
+"""pytest-xdist's controller, which tells the supervisor what its workers find.
+
+Events leave on standard output, one JSON object to a line:
+
+- `worker`, with its greeting or an `error`, when a worker has loaded the backend or failed to;
+- `error` alone, when the checks cannot be collected;
+- `item`, with a `result` or a stream's `digest`, or with `lost` and `seen` if its worker died.
+
+Workers wait for the one request on standard input: the ids of the items to run, in order.
+"""
+
+import functools
+import json
+import os
+import re
+import shlex
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from rngcert.reports.model import UNCLAIMED, Plot
+from rngcert.runner.tidy import last_words, tail
+from rngcert_conformance import keeper
+
+UNSUPPORTED = "unsupported: "
+#: Few enough that workers finish together, and enough that none waits for its next case.
+CASES_AT_A_TIME = 8
+
+# A worker's output goes to a log from the start. Its pipe to xdist waits as descriptor 3 until
+# Python is up, since a site hook that prints would corrupt it. xdist appends `-u -c CODE`.
+_SHELL = 'exec {keeper} $$.status "$@" 3>&1 >>$$.log 2>&1'
+_PYTHON = "import os, sys; os.dup2(3, 1); os.close(3); exec(sys.argv[-1])"
+
+
+class Relay:
+    """The controller's pytest plugin."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._settings = settings
+        self._reports: dict[str, list[pytest.TestReport]] = defaultdict(list)
+        self._finished: set[str] = set()
+        self._keepers: dict[str, int] = {}
+        self._greeted: set[str] = set()
+        self._channels: list[Any] = []
+        self._selection: list[str] | None = None
+        self._lock = threading.Lock()
+        self._requests = os.fdopen(os.dup(0), encoding="utf-8")
+        self._events = os.fdopen(os.dup(1), "w", encoding="utf-8")
+        os.dup2(2, 1)
+        threading.Thread(target=self._await_selection, daemon=True).start()
+
+    def pytest_xdist_newgateway(self, gateway: Any) -> None:
+        parent = gateway.remote_exec("import os; channel.send(os.getppid())")
+        self._keepers[gateway.id] = parent.receive()
+        parent.waitclose()
+
+    def pytest_configure_node(self, node: Any) -> None:
+        channel = node.gateway.newchannel()
+        channel.setcallback(functools.partial(self._greet, node.gateway.id, channel))
+        node.workerinput["rngcert"] = {**self._settings, "channel": channel}
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self._emit(error=f"cannot collect {report.nodeid}: {report.longreprtext}")
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._reports[report.nodeid].append(report)
+        if report.when == "teardown":
+            self._finished.add(report.nodeid)
+            reports = self._reports.pop(report.nodeid)
+            seconds = sum(each.duration for each in reports)
+            digest = dict(report.user_properties).get("digest")
+            self._emit(item=report.nodeid, result=_result(reports), seconds=seconds, digest=digest)
+
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if error and node.gateway.id not in self._greeted:
+            self._emit(worker=node.gateway.id, error=self._loss(node, "load_timeout")[1], lost=True)
+
+    def pytest_handlecrashitem(self, crashitem: str, report: Any) -> None:
+        if crashitem not in self._finished:  # Or the worker left because the device had stopped.
+            outcome, seen = self._loss(report.node, "timeout")
+            self._emit(item=crashitem, lost=outcome, seen=seen)
+
+    def _loss(self, node: Any, limit: str) -> tuple[str, str]:
+        """The outcome for a worker that has died, and what it said last."""
+        log = Path(f"{self._keepers[node.gateway.id]}.log")
+        status = keeper.exit_status(log.with_suffix(".status"))
+        if status == 1 and re.search(r"Timeout \([\d:., day]+\)!", tail(log)):
+            outcome, cause = "timeout", f"no result after {self._settings[limit]:g} s"
+        else:
+            outcome, cause = "crash", keeper.describe_exit(status)
+        return outcome, f"{cause}\n{last_words(tail(log))}".rstrip()
+
+    def _greet(self, worker: str, channel: Any, greeting: dict[str, Any]) -> None:
+        self._greeted.add(worker)
+        self._emit(worker=worker, **greeting)
+        with self._lock:
+            self._channels.append(channel)
+            if self._selection is not None and "error" not in greeting:
+                channel.send(self._selection)
+
+    def _await_selection(self) -> None:
+        selection = json.loads(self._requests.readline())
+        with self._lock:
+            self._selection = selection
+            for channel in self._channels:
+                if not channel.isclosed():
+                    channel.send(selection)
+
+    def _emit(self, **event: object) -> None:
+        with self._lock:
+            print(json.dumps(event), file=self._events, flush=True)
+
+
+def _result(reports: Sequence[pytest.TestReport]) -> dict[str, Any]:
+    for report in reports:
+        if report.failed:
+            outcome = "fail" if report.when == "call" else "error"
+            details: Any = dict(report.user_properties).get("failure")
+            if not details:
+                return {"outcome": outcome, "seen": report.longreprtext}
+            keys = ("expected", "seen", "reproduce", "where")
+            return {
+                "outcome": "missing" if outcome == "fail" and details.get("missing") else outcome,
+                "plot": _plot(details["plot"]),
+                **{key: str(details.get(key, "")) for key in keys},
+            }
+    for report in reports:
+        if report.skipped:
+            where = report.longrepr
+            text = where[2] if isinstance(where, tuple | list) else str(where)
+            reason = text.removeprefix("Skipped: ")
+            if reason.startswith(UNSUPPORTED):
+                claim = reason.removeprefix(UNSUPPORTED)
+                return {"outcome": "unsupported", "seen": UNCLAIMED + claim}
+            return {"outcome": "skip", "seen": reason}
+    return {"outcome": "pass"}
+
+
+def _plot(data: dict[str, Any] | None) -> dict[str, Any] | None:
+    if data is None:
+        return None
+    largest = sys.float_info.max  # JSON has no infinity, and an outer bin may be unbounded.
+    edges, seen, expected = (
+        [min(max(float(f"{float(value):.6g}"), -largest), largest) for value in data[key]]
+        for key in ("edges", "seen", "expected")
+    )
+    plot = Plot(str(data["title"]), edges, seen, expected)
+    return vars(plot) if plot.drawable else None
+
+
+def main(settings_text: str, *options: str) -> int:
+    settings = json.loads(settings_text)
+    relay = Relay(settings)
+    # xdist splits a worker's description at each `//`, which a path in this script could hold.
+    script = _SHELL.format(keeper=shlex.join(keeper.prefix()))
+    python = shlex.join([sys.executable, "-u", "-c", _PYTHON])
+    Path("worker.sh").write_text(f'set -- {python} "$@"\n{script}\n')
+    Path("pytest.ini").write_text(
+        f"[pytest]\nfaulthandler_timeout = {settings['timeout']}\n"
+        "faulthandler_exit_on_timeout = true\n"
+    )
+    # No path is named here: pytest would import its conftest, and so torch. Workers add the paths.
+    arguments = [
+        *("-p", "xdist.plugin", "-p", "rngcert_conformance.options", "-p", "rngcert.runner.worker"),
+        *("-p", "no:cacheprovider", "-p", "no:logging", "-p", "no:warnings", "-p", "no:tmpdir"),
+        *("--config-file=pytest.ini", f"--rootdir={settings['checks']}"),
+        *(f"--confcutdir={settings['checks']}", f"--maxschedchunk={CASES_AT_A_TIME}"),
+        *("--dist=load", f"--tx={settings['workers']}*popen//python=/bin/sh worker.sh"),
+        *("-qq", "--no-header", "--no-summary", "--capture=no", "--tb=line", "--assert=plain"),
+    ]
+    return pytest.main([*arguments, *options], plugins=[relay])
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
