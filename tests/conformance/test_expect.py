@@ -60,4 +60,6 @@ def test_any_exception_has_details():
         "seen": "KeyError: 'k'",
         "reproduce": "script",
         "plot": None,
+        "where": "",
+        "missing": False,
     }

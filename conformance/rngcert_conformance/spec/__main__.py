@@ -8,7 +8,8 @@ _INTRODUCTION = """\
 # Specification
 
 What a backend's `torch.Generator` and random ops must do. Each requirement has checks, and a
-deliberately faulty backend in `tests/faults` that they are shown to catch. The CUDA entries come
+deliberately faulty backend in `tests/faults` that they are shown to catch. Where torch 2.9 lacks
+an interface, that backend is a stand-in for it. The CUDA entries come
 from PyTorch's source and published GPU output; the checks have not been run on a GPU.
 
 | Profile | Holds a backend to | Requirements |
@@ -18,7 +19,7 @@ from PyTorch's source and published GPU output; the checks have not been run on 
 | `cuda` | `philox`, and CUDA's very numbers and offsets | {cuda} |
 
 A requirement that names features binds only a backend whose adapter claims them all. For any other
-its checks are skipped as unsupported. [statistics.md](statistics.md) explains the statistical
+its cases are reported as unsupported. [statistics.md](statistics.md) explains the statistical
 checks.
 """
 
