@@ -92,8 +92,12 @@ def test_a_run_that_cannot_start_says_why(arguments, message, monkeypatch, capsy
     assert not Path("r.json").exists()
 
 
-def test_the_command_line_imports_neither_torch_nor_pytest():
-    script = "import sys, rngcert.cli; rngcert.cli.build_parser(); print(*sys.modules)"
+def test_the_command_line_imports_no_other_package():
+    script = (
+        "import sys; before = set(sys.modules); import rngcert.cli; rngcert.cli.build_parser();"
+        "print(*sys.modules.keys() - before)"
+    )
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "rngcert.commands.run" in modules
-    assert not {"torch", "pytest"} & set(modules)
+    packages = {name.partition(".")[0] for name in modules} - sys.stdlib_module_names
+    assert not [name for name in packages if not name.startswith(("rngcert", "_"))]

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.utils.data import DataLoader, Dataset
 
-from rngcert_conformance import expect
+from rngcert_conformance import expect, premises
 from rngcert_conformance.backend import Backend
 from rngcert_conformance.samplers import rand
 
@@ -36,6 +36,8 @@ def two_epochs(generator: torch.Generator | None) -> list[list[int]]:
 def test_shuffle_under_default_device(backend: Backend, source: str) -> None:
     if source == "default" and backend.device.type != "cpu":
         backend.require("cpu_generator")  # The loader then makes one.
+    if source == "explicit":
+        premises.confirm(backend, ["GEN-04"])
     runs = []
     for seed in (1, 1, 2):
         torch.manual_seed(seed)

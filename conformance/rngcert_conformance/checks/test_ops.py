@@ -318,7 +318,7 @@ def test_broadcast_normal(backend: Backend, smaller: str) -> None:
     expect.same(list(drawn.shape), [128, 128], "the broadcast shape")
     noise = (drawn - mean) / std
     stats.fits(noise, st.norm(), "each element's noise")
-    for side in (noise, noise.t()):
+    for side in (noise.numpy(), noise.numpy().T):
         stats.rate(int((side[::2] * side[1::2] > 0).sum()), 128 * 64, 0.5, "neighbours of one sign")
 
 

@@ -89,8 +89,8 @@ REQUIREMENTS = by_id(
     Requirement(
         "OP-10",
         "Bad parameters are refused",
-        "A parameter outside its range is an error, and the generator is left as it was. An op "
-        "that the backend lacks has refused nothing.",
+        "A parameter outside its range is a `RuntimeError` or a `ValueError`, and the generator is "
+        "left as it was. An op that the backend lacks has refused nothing.",
         "core",
         cpu="Does so.",
         cuda="Does so.",

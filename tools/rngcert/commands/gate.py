@@ -4,8 +4,6 @@ import argparse
 from pathlib import Path
 
 from rngcert.errors import DOES_NOT_HOLD, HOLDS, CommandError
-from rngcert.gating import expectations, output, verdict
-from rngcert.gating.regenerate import regenerate
 from rngcert.reports import stored
 from rngcert.reports.files import check_outputs, write_text
 from rngcert.reports.terminal import say, say_verbatim
@@ -42,6 +40,8 @@ def handle(args: argparse.Namespace) -> int:
 
 
 def _gate(args: argparse.Namespace) -> int:
+    from rngcert.gating import expectations, output, verdict
+
     if args.reason is not None:
         raise CommandError("--reason applies only with --update")
     check_outputs([args.markdown], inputs=[args.report, args.expect, args.baseline])
@@ -60,6 +60,9 @@ def _gate(args: argparse.Namespace) -> int:
 
 
 def _update(args: argparse.Namespace) -> int:
+    from rngcert.gating import expectations, output
+    from rngcert.gating.regenerate import regenerate
+
     if not args.expect:
         raise CommandError("--update needs --expect FILE, the file to write")
     if args.baseline or args.markdown or args.annotate:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from rngcert.arguments import add_backend, add_features
 from rngcert.errors import DOES_NOT_HOLD, HOLDS, CommandError
-from rngcert.gating import expectations, output, verdict
 from rngcert.reports import html, junit, stored, terminal
 from rngcert.reports.files import check_outputs, write_text
 from rngcert.reports.model import BackendInfo, Report, Series, Settings
@@ -97,6 +96,8 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
 def handle(args: argparse.Namespace) -> int:
+    from rngcert.gating import expectations, output, verdict
+
     check_outputs([args.json, args.junit, args.html], inputs=[args.expect, args.reference])
     if args.series and not args.built_from:
         raise CommandError("--series applies only with --built-from")

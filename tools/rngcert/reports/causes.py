@@ -11,6 +11,7 @@ from rngcert_conformance.failure import NO_ERROR
 SHOWN = 10
 
 _OP = re.compile(r"\baten(?:::|\.)\w+(?:\.\w+)?")
+_RAISED = re.compile(rf"\w+Error\b|{NO_ERROR}")
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d[\d.]*(?:e[-+]?\d+)?|inf\b|nan\b)")
 
 
@@ -28,7 +29,8 @@ class Cause:
     def title(self) -> str:
         if _is_mismatch(self.example):
             return f"expected {self.example.expected}; saw {_first_line(self.example.seen)}"
-        return gist(self.example.seen)
+        others = len(self.missing_ops) - 1
+        return gist(self.example.seen) + (f", and {others} more" if others > 0 else "")
 
     @property
     def count(self) -> str:
@@ -55,9 +57,11 @@ def causes(results: Iterable[Result]) -> list[Cause]:
 
 
 def key(result: Result) -> tuple[str, ...]:
-    """Equal for one exception wherever it is raised, and for wrong results of one check."""
+    """Equal for one exception wherever it is raised, and for like results of one assertion."""
     if _is_mismatch(result):
-        return result.outcome, result.case.requirement, result.case.check
+        raised = _RAISED.match(result.seen)
+        kind = raised[0] if raised else ""
+        return result.outcome, result.case.requirement, result.case.check, result.where, kind
     text = gist(result.seen)
     if result.outcome == "missing":
         text = _OP.sub("", text).partition(" (")[0]

@@ -136,7 +136,8 @@ class Supervisor:
         start, patience = time.monotonic(), self._load_timeout + GRACE_SECONDS
         # xdist numbers its workers, and replaces one that dies whether or not it had loaded.
         waiting = {f"gw{number}" for number in range(self._plan.workers)}
-        loaded, failed = [], []
+        loaded: list[Event] = []
+        failed: list[Event] = []
         while waiting and (event := self._session.receive(start + patience - time.monotonic())):
             if "worker" not in event:
                 raise self._cannot_load(event)
