@@ -130,3 +130,9 @@ def compiled(backend: Backend, function: Callable[..., Any]) -> Callable[..., An
     """`function` under `torch.compile`, with nothing left in Dynamo's cache by other checks."""
     torch.compiler.reset()
     return backend.compile(function)
+
+
+def seed_both(backend: Backend, seed: int) -> None:
+    """Seed the CPU too, so that an op that falls back to it fails OP-02 and not this check."""
+    backend.manual_seed(seed)
+    seed_the_cpu_apart(backend, seed)

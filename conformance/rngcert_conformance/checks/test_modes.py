@@ -12,7 +12,16 @@ from torch.utils.checkpoint import checkpoint
 from rngcert_conformance import expect
 from rngcert_conformance.backend import Backend, GraphBackend
 from rngcert_conformance.premises import SOURCES
-from rngcert_conformance.samplers import SAMPLERS, SHAPE, compiled, dropout_of, has_op, ones, rand
+from rngcert_conformance.samplers import (
+    SAMPLERS,
+    SHAPE,
+    compiled,
+    dropout_of,
+    has_op,
+    ones,
+    rand,
+    seed_both,
+)
 
 PROGRAM = ("rand", "randn", "randint", "exponential_", "bernoulli", "dropout")
 
@@ -42,7 +51,7 @@ def run(backend: Backend, function: Callable[..., Any], source: str = "default")
     """Two calls of `function` after one seed and one after another, each with what follows."""
     x, results = ones(backend), []
     for seed, calls in [(1, 2), (2, 1)]:
-        backend.manual_seed(seed)
+        seed_both(backend, seed)
         generator = {"generator": backend.generator(seed + 10)} if source == "explicit" else {}
         for _ in range(calls):
             results.append(expect.host(function(x, **generator)))

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import scipy.stats as st
 import torch
@@ -10,7 +11,15 @@ import torch.nn.functional as F
 from rngcert_conformance import expect, stats
 from rngcert_conformance.backend import Backend
 from rngcert_conformance.premises import SOURCES
-from rngcert_conformance.samplers import IN_PLACE, SAMPLERS, SHAPE, ones, rand, stream_left_alone
+from rngcert_conformance.samplers import (
+    IN_PLACE,
+    SAMPLERS,
+    SHAPE,
+    ones,
+    rand,
+    seed_both,
+    stream_left_alone,
+)
 
 VIEWS = {
     "column": lambda x: x[:, 3],
@@ -88,6 +97,10 @@ BAD_WEIGHTS = {
 }
 
 
+def ramp(shape: tuple[int, ...]) -> torch.Tensor:
+    return torch.from_numpy(np.linspace(1, 9, math.prod(shape), dtype=np.float32).reshape(shape))
+
+
 def dtype_named(backend: Backend, name: str) -> torch.dtype:
     if name == "float64":
         backend.require("float64")
@@ -102,7 +115,7 @@ def test_row_view(backend: Backend, name: str, source: str) -> None:
     runs = []
     base, whole = ones(backend, (2, *SHAPE)), ones(backend)
     for target in (base[0], whole):
-        backend.manual_seed(1)
+        seed_both(backend, 1)
         generator = backend.generator(1) if source == "explicit" else None
         IN_PLACE[name](target, generator=generator)
         runs.append(rand(backend, generator))
@@ -122,7 +135,7 @@ def test_scattered_view(backend: Backend, name: str, view: str) -> None:
     VIEWS[view](inside).fill_(True)
     runs = []
     for _ in range(2):
-        backend.manual_seed(1)
+        seed_both(backend, 1)
         base = torch.full(SHAPE, -9.0).to(backend.device)
         IN_PLACE[name](VIEWS[view](base))
         runs.append(base.cpu())
@@ -312,7 +325,7 @@ def test_one_value(backend: Backend, name: str) -> None:
 @pytest.mark.requirement("OP-18")
 @pytest.mark.parametrize("smaller", BROADCASTS)
 def test_broadcast_normal(backend: Backend, smaller: str) -> None:
-    mean, std = (torch.linspace(1, 9, math.prod(each)).view(each) for each in BROADCASTS[smaller])
+    mean, std = map(ramp, BROADCASTS[smaller])
     backend.manual_seed(1)
     drawn = torch.normal(mean.to(backend.device), std.to(backend.device)).cpu()
     expect.same(list(drawn.shape), [128, 128], "the broadcast shape")

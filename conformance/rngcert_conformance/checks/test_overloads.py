@@ -6,7 +6,7 @@ import torch
 from rngcert_conformance import expect, overloads
 from rngcert_conformance.backend import Backend
 from rngcert_conformance.overloads import draw
-from rngcert_conformance.samplers import rand, seed_the_cpu_apart
+from rngcert_conformance.samplers import rand, seed_both, seed_the_cpu_apart
 
 OVERLOADS = overloads.checked()
 
@@ -57,11 +57,11 @@ def test_honours_generator(backend: Backend, name: str) -> None:
 @pytest.mark.parametrize("name", [name for name in OVERLOADS if overloads.has_other_forms(name)])
 def test_forms_agree(backend: Backend, name: str) -> None:
     reference = overloads.reference(name)
-    backend.manual_seed(1)
+    seed_both(backend, 1)
     numbers = overloads.call(reference, overloads.arguments(reference, backend.device, like=name))
     numbers, following = numbers.cpu(), rand(backend)
 
-    backend.manual_seed(1)
+    seed_both(backend, 1)
     arguments = overloads.arguments(name, backend.device)
     before = expect.host(list(arguments.values()))
     result = overloads.call(name, arguments)

@@ -12,7 +12,7 @@ from torch import distributions
 
 from rngcert_conformance import expect
 from rngcert_conformance.backend import Backend
-from rngcert_conformance.samplers import SAMPLERS, compiled, ones, rand
+from rngcert_conformance.samplers import SAMPLERS, compiled, ones, rand, seed_both
 
 #: Each distribution in torch and in SciPy, as a function of one parameter.
 REPARAMETERIZED: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
@@ -46,7 +46,7 @@ class Noisy(torch.nn.Module):
 
 def calls(backend: Backend, function: Callable[..., Any], *inputs: torch.Tensor) -> list[Any]:
     """The result for each input after one seed, and the numbers that follow."""
-    backend.manual_seed(1)
+    seed_both(backend, 1)
     return [*(expect.host(function(x)) for x in inputs), rand(backend)]
 
 

@@ -64,7 +64,7 @@ def from_backend(backend: Backend, case: Case, threads: int, explicit: bool = Fa
     if case.offset:
         state = torch.tensor(list(_STATE.pack(case.seed % 2**64, case.offset)), dtype=torch.uint8)
         if _offset(backend, generator) is None:
-            raise NotImplementedError("the generator's state is not a seed and an offset")
+            raise RuntimeError("the generator's state is not a seed and an offset")
         if generator is None:
             _state_owner(backend).set_rng_state(state)
         else:
