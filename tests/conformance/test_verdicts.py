@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from rngcert_conformance import expect, failure, premises
+from rngcert_conformance import expect, failure
 from rngcert_conformance.backend import load
 from rngcert_conformance.failure import Mismatch
 
@@ -74,6 +74,8 @@ def test_a_check_of_something_else_needs_no_dropout(backend, module, check, argu
 
 @pytest.mark.parametrize("requirement", ["GEN-04", "OP-02", "SEED-04"])
 def test_a_premise_skips_only_where_it_is_false(backend, requirement):
+    from rngcert_conformance import premises
+
     premises.confirm(backend, [requirement])
     with Replacing(rand=raising(NotImplementedError())):
         premises.confirm(load("cpu"), [requirement])

@@ -40,3 +40,9 @@ def test_a_host_named_like_a_word_in_the_checks_spoils_no_script(monkeypatch):
 def test_long_text_is_cut():
     result = tidy_result(Result(Case("A", "a"), "fail", seen="x" * 10**6))
     assert result.seen == "x" * TEXT_LIMIT + " [...]"
+
+
+def test_a_missing_op_keeps_its_name_and_loses_the_advice():
+    seen = "Could not run 'aten::random_.to' on 'npu'. Perhaps it was left out.\nCPU: registered"
+    result = tidy_result(Result(Case("A", "a"), "missing", seen=seen))
+    assert result.seen == "Could not run 'aten::random_.to' on 'npu'"

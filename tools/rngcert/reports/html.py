@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rngcert.reports.causes import SHOWN, causes, gist
+from rngcert.reports.causes import SHOWN, causes
 from rngcert.reports.escape import printable
 from rngcert.reports.matrix import Matrix
 from rngcert.reports.model import Plot, Report, tally
@@ -43,7 +43,6 @@ def render(reports: Sequence[Report]) -> str:
         tally=tally,
         verdict=verdict,
         causes=causes,
-        gist=gist,
         shown=SHOWN if len(reports) == 1 else CAUSES_OF_EACH,
         outlines=_outlines,
         width=WIDTH,

@@ -4,9 +4,8 @@ import sys
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from rngcert.reports.causes import SHOWN, Cause, causes, gist
+from rngcert.reports.causes import SHOWN, Cause, causes
 from rngcert.reports.escape import for_log, printable
 from rngcert.reports.matrix import Matrix
 from rngcert.reports.model import FAILURES, Report, Result, tally
@@ -101,8 +100,6 @@ def _cause_details(cause: Cause) -> str:
     lines = [_field("example", str(example.case))]
     if len(cause.missing_ops) > 1:
         lines.append(_field("missing", textwrap.fill(", ".join(cause.missing_ops), 87)))
-    if example.outcome == "missing":
-        example = replace(example, seen=gist(example.seen))
     return "\n".join([*lines, explain(example)])
 
 

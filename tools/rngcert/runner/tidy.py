@@ -5,6 +5,7 @@ import socket
 from dataclasses import replace
 from pathlib import Path
 
+from rngcert.reports.causes import gist
 from rngcert.reports.model import BackendInfo, Result
 
 TEXT_LIMIT = 1500
@@ -37,7 +38,8 @@ def tidy_result(result: Result) -> Result:
     return replace(
         result,
         expected=_shorten(result.expected),
-        seen=_shorten(result.seen),
+        # torch follows the name of a missing op with a page of advice.
+        seen=_shorten(gist(result.seen) if result.outcome == "missing" else result.seen),
         where=without_folders(result.where),
         # The suite writes this, and must be able to use any word that a host might be named.
         reproduce=without_folders(result.reproduce),
