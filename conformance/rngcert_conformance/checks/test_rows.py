@@ -131,7 +131,7 @@ def test_reserved_states(backend: GraphBackend, name: str) -> None:
 @pytest.mark.parametrize("call", BAD_CALLS)
 def test_bad_rows(backend: Backend, call: str) -> None:
     fill, generator = backend.module.batched_uniform_, backend.generator(1)
-    fill(ones(backend), {0: generator})  # A function that refuses every call has checked none.
+    fill(ones(backend), [generator] * 4)  # A function that refuses every call has checked none.
     states = [generator.get_state(), backend.get_rng_state()]
     with expect.error(call, ValueError, TypeError, IndexError, RuntimeError):
         BAD_CALLS[call](fill, ones(backend), generator)
