@@ -18,6 +18,7 @@ import torch_xla
 import torch_xla.core.xla_model as xm
 import torch_xla.distributed.spmd as xs
 import torch_xla.runtime as xr
+import torch_xla.version
 from torch_xla.debug import metrics
 from torch_xla.experimental.eager import eager_mode_context
 from torch_xla.experimental.gradient_accumulation import gradient_accumulation
@@ -26,14 +27,16 @@ from torch_xla.utils.checkpoint import checkpoint
 
 from ..backend import GraphBackend
 from ..spec import FEATURES
+from . import newer_torch
 
 _INSTRUCTION = re.compile(r"^\s*(?:ROOT )?\S+ = (?P<shapes>.+?) (?P<opcode>[a-z-]+)\(", re.M)
 _SHAPE = re.compile(r"\w\[([\d,]*)\]")
 
 
 class XlaBackend(GraphBackend):
-    # Every variant claims everything, so that stock fails where it falls short.
-    features = frozenset(FEATURES)
+    # Every variant claims all that torch 2.9 allows, so that stock fails where it falls short.
+    # torch's DeviceMesh has no ranks on XLA, which shards tensors in a way of its own.
+    features = frozenset(FEATURES) - newer_torch.FEATURES - {"dtensor"}
 
     def __init__(self, device: str) -> None:
         super().__init__(device)
@@ -51,8 +54,14 @@ class XlaBackend(GraphBackend):
         chosen = [os.environ.get(name) for name in ("XLA_RNG_LOWERING", "XLA_RNG_BIT_GENERATOR")]
         return " ".join([f"XLA:{xr.device_type()}", *filter(None, chosen)])
 
+    def runs_on_host(self) -> bool:
+        return xr.device_type() == "CPU"
+
     def versions(self) -> dict[str, str]:
-        return {**super().versions(), "torch_xla": torch_xla.__version__}
+        versions = {**super().versions(), "torch_xla": torch_xla.__version__}
+        if commit := getattr(torch_xla.version, "__xla_gitrev__", ""):
+            versions["torch_xla_commit"] = commit
+        return versions
 
     def sync(self) -> None:
         torch_xla.sync(wait=True)
@@ -74,6 +83,9 @@ class XlaBackend(GraphBackend):
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return torch.compile(function, backend="openxla", dynamic=False)
+
+    def compile_dynamic(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return torch.compile(function, backend="openxla", dynamic=True)
 
     def checking_values(self) -> AbstractContextManager[Any]:
         return mock.patch.dict(os.environ, XLA_RNG_CHECK_VALUES="1")

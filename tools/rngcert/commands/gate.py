@@ -4,8 +4,6 @@ import argparse
 from pathlib import Path
 
 from rngcert.errors import DOES_NOT_HOLD, HOLDS, CommandError
-from rngcert.gating import expectations, output, verdict
-from rngcert.gating.regenerate import regenerate
 from rngcert.reports import stored
 from rngcert.reports.files import check_outputs, write_text
 from rngcert.reports.terminal import say, say_verbatim
@@ -42,18 +40,19 @@ def handle(args: argparse.Namespace) -> int:
 
 
 def _gate(args: argparse.Namespace) -> int:
+    from rngcert.gating import expectations, output, verdict
+
     if args.reason is not None:
         raise CommandError("--reason applies only with --update")
     check_outputs([args.markdown], inputs=[args.report, args.expect, args.baseline])
     report = stored.load(args.report)
-    problems = verdict.judge(
-        report,
-        expectations.load(args.expect) if args.expect else None,
-        stored.load(args.baseline) if args.baseline else None,
-    )
+    expected = expectations.load(args.expect) if args.expect else None
+    baseline = stored.load(args.baseline) if args.baseline else None
+    problems = verdict.judge(report, expected, baseline)
+    notes = verdict.notes(report, expected, baseline)
     if args.markdown:
-        write_text(args.markdown, output.markdown(report, problems))
-    say(output.text(report, problems))
+        write_text(args.markdown, output.markdown(report, problems, notes))
+    say(output.text(report, problems, notes))
     if args.annotate:
         for command in output.annotations(problems):
             say_verbatim(command)
@@ -61,6 +60,9 @@ def _gate(args: argparse.Namespace) -> int:
 
 
 def _update(args: argparse.Namespace) -> int:
+    from rngcert.gating import expectations, output
+    from rngcert.gating.regenerate import regenerate
+
     if not args.expect:
         raise CommandError("--update needs --expect FILE, the file to write")
     if args.baseline or args.markdown or args.annotate:

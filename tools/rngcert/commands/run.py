@@ -6,12 +6,11 @@ import signal
 from collections.abc import Callable
 from pathlib import Path
 
-from rngcert.arguments import add_backend
+from rngcert.arguments import add_backend, add_features
 from rngcert.errors import DOES_NOT_HOLD, HOLDS, CommandError
-from rngcert.gating import expectations, output, verdict
 from rngcert.reports import html, junit, stored, terminal
 from rngcert.reports.files import check_outputs, write_text
-from rngcert.reports.model import Report, Settings
+from rngcert.reports.model import BackendInfo, Report, Series, Settings
 from rngcert.runner.progress import Progress
 from rngcert.runner.supervisor import Plan, Supervisor
 from rngcert_conformance.spec import PROFILES
@@ -26,6 +25,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         description="Run the conformance checks on a device and list what fails.",
     )
     add_backend(parser)
+    add_features(parser)
     add = parser.add_argument
     add(
         "--profile",
@@ -38,6 +38,12 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         type=_positive(int, 256),
         default=1,
         help="processes that share the device (default: 1)",
+    )
+    add(
+        "--fork",
+        action="store_true",
+        help="fork the new processes that some checks need, which is faster; safe only if "
+        "processes can share the device and importing the backend starts no thread",
     )
     add(
         "-k",
@@ -68,6 +74,19 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         metavar="FILE",
         help="a file from `rngcert record` for the cuda profile to compare with",
     )
+    add(
+        "--built-from",
+        type=Path,
+        metavar="CHECKOUT",
+        help="the patched clone of pytorch/xla that torch_xla was built from; "
+        "the report then names the series",
+    )
+    add(
+        "--series",
+        type=Path,
+        metavar="DIR",
+        help="with --built-from, the stored series (default: the installed one)",
+    )
     add("--expect", type=Path, metavar="FILE", help="known failures; the gate gives the status")
     add("--json", type=Path, metavar="FILE", help="write a report for `gate` and `report`")
     add("--junit", type=Path, metavar="FILE", help="write JUnit XML")
@@ -77,7 +96,11 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
 def handle(args: argparse.Namespace) -> int:
+    from rngcert.gating import expectations, output, verdict
+
     check_outputs([args.json, args.junit, args.html], inputs=[args.expect, args.reference])
+    if args.series and not args.built_from:
+        raise CommandError("--series applies only with --built-from")
     expected = expectations.load(args.expect) if args.expect else None
     plan = _plan(args, args.profile or (expected.profile if expected else PROFILES[0]))
 
@@ -90,17 +113,23 @@ def handle(args: argparse.Namespace) -> int:
 
     if expected:
         problems = verdict.judge(report, expected)
-        terminal.say(output.text(report, problems))
+        terminal.say(output.text(report, problems, verdict.notes(report, expected)))
         return DOES_NOT_HOLD if problems else HOLDS
-    for paragraph in terminal.failure_list(report, args.verbose):
+    _show(report, args.verbose)
+    return DOES_NOT_HOLD if report.failures else HOLDS
+
+
+def _show(report: Report, verbose: bool) -> None:
+    for paragraph in terminal.findings(report, verbose):
         terminal.say(paragraph + "\n")
     terminal.say(terminal.summary(report))
-    return DOES_NOT_HOLD if report.failures else HOLDS
 
 
 def _run(plan: Plan, args: argparse.Namespace) -> Report:
     terminal.say(f"Loading {plan.device} ...")
     with Supervisor(plan) as supervisor:
+        if args.built_from:
+            supervisor.series = _series(supervisor.backend, args.built_from, args.series)
         terminal.say(terminal.heading(supervisor.report()) + "\n")
         try:
             supervisor.run(Progress(len(supervisor.cases)))
@@ -108,7 +137,21 @@ def _run(plan: Plan, args: argparse.Namespace) -> Report:
             report = supervisor.report()
             _write(report, args)
             terminal.say()
+            if not report.complete:
+                _show(report, args.verbose)
     return report
+
+
+def _series(backend: BackendInfo, checkout: Path, series: Path | None) -> Series:
+    commit = backend.versions.get("torch_xla_commit")
+    if not commit:
+        raise CommandError(
+            "--built-from needs a torch_xla that records the commit it was built from, "
+            f"and the backend of {backend.device} reports no torch_xla_commit"
+        )
+    from rngcert.patches.built import identify
+
+    return Series(**identify(checkout, commit, series))
 
 
 def _plan(args: argparse.Namespace, profile: str) -> Plan:
@@ -118,7 +161,16 @@ def _plan(args: argparse.Namespace, profile: str) -> Plan:
         profile, args.imports, args.filters, args.threads, _identify(args.reference)
     )
     reference = args.reference and args.reference.resolve()
-    return Plan(args.device, settings, reference, args.timeout, args.workers)
+    return Plan(
+        args.device,
+        settings,
+        reference,
+        args.timeout,
+        args.workers,
+        args.adapter,
+        args.features,
+        args.fork,
+    )
 
 
 def _identify(path: Path | None) -> str | None:

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rngcert.reports.model import FAILURES, Report, Result
+from rngcert.reports.model import FAILURES, UNCLAIMED, Report, Result
+
+WORST_FIRST = ("crash", "timeout", "error", "fail", "missing", "skip", "pass", "unsupported")
 
 
 @dataclass(frozen=True)
@@ -18,15 +20,24 @@ class Cell:
     def outcome(self) -> str:
         """The outcome that matters most, or `absent` if the requirement was not run."""
         outcomes = {result.outcome for result in self.results}
-        worst_first = ("crash", "timeout", "error", "fail", "skip", "pass", "unsupported")
-        return next((outcome for outcome in worst_first if outcome in outcomes), "absent")
+        return next((outcome for outcome in WORST_FIRST if outcome in outcomes), "absent")
+
+    @property
+    def unclaimed(self) -> list[str]:
+        """The features for want of which cases were not run."""
+        reasons = (result.seen for result in self.results if result.seen.startswith(UNCLAIMED))
+        lists = (reason.removeprefix(UNCLAIMED).split(", ") for reason in reasons)
+        return sorted({feature for features in lists for feature in features})
 
     @property
     def text(self) -> str:
         if not self.results:
             return "-"
         if self.failures:
-            return f"FAIL {len(self.failures)}/{len(self.results)}"
+            word = "MISSING" if self.outcome == "missing" else "FAIL"
+            return f"{word} {len(self.failures)}/{len(self.results)}"
+        if self.outcome == "unsupported" and self.unclaimed:
+            return f"unsupported: {', '.join(self.unclaimed)}"
         count = sum(result.outcome == self.outcome for result in self.results)
         whole = count == len(self.results)
         return self.outcome if whole else f"{self.outcome} {count}/{len(self.results)}"
@@ -59,6 +70,13 @@ def _labels(reports: Sequence[Report]) -> list[str]:
     labels = [
         name if labels.count(label) > 1 and names.count(name) == 1 else label
         for label, name in zip(labels, names, strict=True)
+    ]
+    # Or else by their version of torch.
+    torches = [report.backend.versions.get("torch", "").partition("+")[0] for report in reports]
+    dated = [f"{label}, torch {torch}" for label, torch in zip(labels, torches, strict=True)]
+    labels = [
+        longer if labels.count(label) > 1 and dated.count(longer) == 1 else label
+        for label, longer in zip(labels, dated, strict=True)
     ]
     return [
         label if labels.count(label) == 1 else f"{label} #{position}"
