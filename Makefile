@@ -35,11 +35,11 @@ unexport PYTHONDONTWRITEBYTECODE
 # The backport runs once for each lowering.
 check: setup
 	rm -rf $(REPORTS) && mkdir -p $(REPORTS)
-	$(BIN)/rngcert run --device cpu -n 2 --json $(REPORTS)/cpu.json
-	$(BIN)/rngcert run --device xla -n 2 --expect $(STOCK_EXPECTATIONS) --json $(REPORTS)/stock.json
-	$(BIN)/rngcert run --device xla -n 2 --import xla_philox --profile cuda \
+	$(BIN)/rngcert run --device cpu -n 2 --fork --json $(REPORTS)/cpu.json
+	$(BIN)/rngcert run --device xla -n 2 --fork --expect $(STOCK_EXPECTATIONS) --json $(REPORTS)/stock.json
+	$(BIN)/rngcert run --device xla -n 2 --fork --import xla_philox --profile cuda \
 		--json $(REPORTS)/backport.json
-	XLA_RNG_LOWERING=accelerator $(BIN)/rngcert run --device xla -n 2 --import xla_philox \
+	XLA_RNG_LOWERING=accelerator $(BIN)/rngcert run --device xla -n 2 --fork --import xla_philox \
 		--profile cuda --json $(REPORTS)/accelerator.json
 	$(BIN)/rngcert gate $(REPORTS)/backport.json --baseline patches/reports/v2.9.0.json
 	$(BIN)/rngcert gate $(REPORTS)/accelerator.json --baseline patches/reports/v2.9.0.json
@@ -49,13 +49,13 @@ check: setup
 # The streams that are not CUDA's, one on each lowering.
 streams: setup
 	XLA_RNG_BIT_GENERATOR=default XLA_RNG_LOWERING=accelerator \
-		$(BIN)/rngcert run --device xla -n 2 --import xla_philox --profile philox
+		$(BIN)/rngcert run --device xla -n 2 --fork --import xla_philox --profile philox
 	XLA_RNG_BIT_GENERATOR=three_fry \
-		$(BIN)/rngcert run --device xla -n 2 --import xla_philox --profile philox
+		$(BIN)/rngcert run --device xla -n 2 --fork --import xla_philox --profile philox
 
 # A short run on torch_xla 2.8. With SHORT_RUN= it is the whole profile.
 check-2.8: $(BUILDER)2.8/.backport
-	$(BUILDER)2.8/bin/rngcert run --device xla --import xla_philox --profile cuda \
+	$(BUILDER)2.8/bin/rngcert run --device xla --fork --import xla_philox --profile cuda \
 		$(SHORT_RUN:%=-k %)
 	$(BUILDER)2.8/bin/pytest -q tests/backport/test_loops.py -k another_partitioner
 
@@ -79,7 +79,7 @@ lint: .venv/.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p rngcert -p rngcert_conformance -p xla_philox -m xla_philox_hook
-	$(BIN)/mypy examples backport/setup.py
+	$(BIN)/mypy examples scoreboard backport/setup.py
 
 unit: setup .venv-torch-2.13/.done
 	$(MAKE) -j2 --output-sync unit-tpu unit-rest
@@ -150,4 +150,4 @@ $(BUILDER)2.8/.backport: $(BACKPORT_SOURCES) | $(BUILDER)2.8/.done
 	touch $@
 
 clean:
-	rm -rf .venv .venv-cp* .venv-torch-2.13 .venv-tpu build backport/build dist
+	rm -rf .venv .venv-cp* .venv-mojo .venv-torch-2.13 .venv-tpu build backport/build dist

@@ -207,4 +207,6 @@ def test_torch_xla_may_be_another_module(python, lines):
 )
 def test_a_seed_from_before_the_import_counts(python, before, seed):
     script = f"import torch\n{before}\nimport xla_philox\nprint(torch.xla.initial_seed())"
-    assert python(script).stdout == f"{seed}\n"
+    result = python(script)
+    assert result.stdout == f"{seed}\n"
+    assert ("starts from its own fixed seed" in result.stderr) == (seed == 101)

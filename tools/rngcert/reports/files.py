@@ -1,6 +1,6 @@
 """Reading a file of bounded size, and writing one whole or not at all."""
 
-import codecs
+import json
 import os
 import shutil
 import uuid
@@ -13,7 +13,7 @@ MIB = 1 << 20
 
 
 def read_text(path: Path, limit: int) -> str:
-    """Read UTF-8, or UTF-16 with its byte order mark, as PowerShell writes. Lines end in LF."""
+    """Read UTF-8, or UTF-16 as PowerShell writes. Lines end in LF."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -21,13 +21,12 @@ def read_text(path: Path, limit: int) -> str:
         raise CommandError(f"cannot read {path}: {error.strerror}") from error
     if len(data) > limit:
         raise CommandError(f"{path}: larger than the limit of {limit // MIB} MiB")
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise CommandError(f"{path}:{line}: not valid text; save the file as UTF-8") from error
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:
