@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,7 @@ BUILDS = {
 # Upstream lowers none of these with a generator, and so the first part does not.
 NOT_LOWERED = {
     *("binomial", "cauchy_", "dirichlet", "gamma", "geometric_", "log_normal_"),
-    *("multinomial", "poisson"),
+    *("multinomial", "poisson", "rrelu"),
 }
 
 
@@ -58,7 +59,8 @@ def test_the_build_passed_its_profile(name):
 
 def test_the_first_part_passed_what_applies_to_it():
     results = stored.load(path("v2.9.0-generator")).results
-    cases = [case for case in results if case.requirement.startswith(("GEN", "PHX"))]
-    assert len({case.requirement for case in cases}) == 22
-    failed = {case.name.partition("[")[2].rstrip("]") for case in cases if case.outcome != "pass"}
-    assert failed == NOT_LOWERED
+    passed = {result.case.requirement for result in results if result.outcome == "pass"}
+    assert Counter(requirement[:3] for requirement in passed) == {"GEN": 12, "PHX": 10}
+    failed = [result for result in results if result.outcome not in ("pass", "unsupported")]
+    assert {result.case.name.partition("[")[2].rstrip("]") for result in failed} == NOT_LOWERED
+    assert all("has no XLA lowering" in result.seen for result in failed)

@@ -20,6 +20,15 @@ class DefaultTest(RngTestCase):
     self.assertEqual(met.executed_fallback_ops(), [])
     self.assert_same(torch.get_rng_state(), cpu_state)
 
+  def test_out_forms(self):
+    for op in (torch.rand, torch.randn):
+      torch.manual_seed(0)
+      expected = op(5, device='xla', generator=seeded(0))
+      for arguments in ({}, {'generator': seeded(0)}):
+        out = torch.empty(5, device='xla')
+        op(5, out=out, **arguments)
+        self.assert_same(out, expected)
+
   def test_sync_does_not_move_the_stream(self):
     expected = [torch.rand(5, device='xla') for _ in range(2)]
     torch_xla.manual_seed(0)

@@ -56,13 +56,9 @@ def _generator_on_meta(name: str, *args: Any) -> Patch:
   def kernel(*args: Any, generator: Any = None) -> torch.Tensor:
     return op.py_kernels[DispatchKey.Meta](*args[:names.index('generator')])
 
-  def trial() -> bool:
-    return op(
-        torch.empty(1, device='meta'), *args,
-        generator=torch.Generator()).is_meta
-
+  x = torch.empty(1, device='meta')
   return Patch(lambda: _ATEN.impl(op, kernel, 'Meta', allow_override=True),
-               trial)
+               lambda: op(x, *args, generator=torch.Generator()).is_meta)
 
 
 def _out_checks() -> Patch:
@@ -240,6 +236,13 @@ def _meta_kernel(op: str) -> Patch:
   return Patch(lambda: _ATEN.impl(op, kernel, 'Meta'), _has_kernel(op, 'Meta'))
 
 
+def _composite_out(op: Any) -> Patch:
+  """From 2.10, functionalization refuses it once XLA has a kernel for it."""
+  kernel = functools.partial(op._op_dk, DispatchKey.CompositeImplicitAutograd)
+  return Patch(lambda: _ATEN.impl(op, kernel, 'Functionalize'),
+               _has_kernel(op.name(), 'Functionalize'))
+
+
 def _philox_rand() -> Patch:
   op = 'rngprims::philox_rand'
   # The seed and the offset, which decide the dispatch, may be on the CPU.
@@ -302,6 +305,9 @@ PATCHES = [
     _meta_kernel('aten::binomial'),
     _philox_rand(),
     _state_operators(),
+    _composite_out(torch.ops.aten.rand.generator_out),
+    _composite_out(torch.ops.aten.randn.out),
+    _composite_out(torch.ops.aten.randn.generator_out),
 ]
 
 
