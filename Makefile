@@ -19,6 +19,8 @@ BUILDER := .venv-$(PYTHON_TAG)-torch
 WHEEL := build/$(PYTHON_TAG)-torch
 # The requirements of `make check-2.8`: numbers, seeding, Dynamo, scan and rows.
 SHORT_RUN := CUDA-01 SEED-01 SEED-15 EXEC-04 EXEC-13 ROW-05
+# The requirements of `make streams`: those that depend on where the bits come from.
+STREAMS_RUN := STAT- PHX- ROW- OP-07 OP-08 OP-09 OP-12 DEV-04 DEV-05
 
 export PATH := $(BIN):$(PATH)
 export PJRT_DEVICE := CPU
@@ -46,12 +48,14 @@ check: setup
 	$(BIN)/rngcert report $(REPORTS)/cpu.json $(REPORTS)/stock.json $(REPORTS)/backport.json \
 		$(REPORTS)/accelerator.json --html $(REPORTS)/index.html
 
-# The streams that are not CUDA's, one on each lowering.
+# The streams that are not CUDA's, one on each lowering. With STREAMS_RUN= it is the whole profile.
 streams: setup
 	XLA_RNG_BIT_GENERATOR=default XLA_RNG_LOWERING=accelerator \
-		$(BIN)/rngcert run --device xla -n 2 --fork --import xla_philox --profile philox
+		$(BIN)/rngcert run --device xla -n 2 --fork --import xla_philox --profile philox \
+		$(STREAMS_RUN:%=-k %)
 	XLA_RNG_BIT_GENERATOR=three_fry \
-		$(BIN)/rngcert run --device xla -n 2 --fork --import xla_philox --profile philox
+		$(BIN)/rngcert run --device xla -n 2 --fork --import xla_philox --profile philox \
+		$(STREAMS_RUN:%=-k %)
 
 # A short run on torch_xla 2.8. With SHORT_RUN= it is the whole profile.
 check-2.8: $(BUILDER)2.8/.backport

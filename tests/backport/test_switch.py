@@ -34,7 +34,8 @@ def patched(stand_ins):
     (stand_ins / "torch_xla.py").write_text("import torch\nclass _XLAC: _rng = None")
 
 
-def test_a_script_keeps_its_settings_and_its_workers_are_switched_on(switched_on):
+def test_a_script_keeps_its_settings_and_its_workers_are_switched_on(switched_on, monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS", raising=False)  # Importing torch_xla here has set it.
     script = """
         import os, sys
         os.environ["OMP_NUM_THREADS"] = "1"
