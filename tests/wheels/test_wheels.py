@@ -37,7 +37,11 @@ def run(tmp_path_factory):
     pins = [f"{name}=={version(name)}" for name in ("torch", "torch_xla", "scipy")]
     packages = [*pins, "ipykernel", "nbclient", "pip"]
     subprocess.run(["uv", "pip", "install", "-q", "--python", folder, *packages], check=True)
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    # IPython runs %pip in $SHELL, which not every machine sets, or else in the sh on the path.
+    (folder / "bin/sh").symlink_to("/bin/sh")
+    environment = {
+        name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "SHELL")
+    }
     environment |= {"PATH": str(folder / "bin"), "JUPYTER_DATA_DIR": str(folder / "jupyter")}
 
     def run(*command, **variables):
