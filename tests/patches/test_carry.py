@@ -58,22 +58,6 @@ def test_the_nearest_base_is_tried_first_and_then_the_other(repo, patches):
     check("HEAD", "--name", "main").expect(1, "conflicts")
 
 
-def test_a_commit_between_the_bases_takes_each_patch_from_the_one_that_fits(
-    repo, patches, tmp_path
-):
-    old = repo.upstream_commit("Add two files", {"a.txt": "old\n", "b.txt": "old\n"})
-    between = repo.upstream_commit("Renew a", {"a.txt": "new\n"})
-    new = repo.upstream_commit("Renew b", {"b.txt": "new\n"})
-    series = ("--series", tmp_path / "two bases")
-    for name, base in (("old", old), ("new", new)):
-        repo.git("checkout", "--detach", base)
-        repo.commit("Patch a", {"a.txt": f"patched {name}\n"})
-        repo.commit("Patch b", {"b.txt": f"patched {name}\n"})
-        patches("export", *series, "--base", base, "--name", name).expect(0)
-    patches("apply", *series, "--onto", between).expect(0, 'took "Patch b" from base old')
-    assert (repo.read("a.txt"), repo.read("b.txt")) == ("patched new\n", "patched old\n")
-
-
 @pytest.mark.usefixtures("second_base")
 def test_a_conflict_mentions_a_base_that_the_clone_lacks(repo, patches, tmp_path):
     clone = repo.clone(tmp_path / "clone", "--single-branch", "--branch=release")

@@ -139,7 +139,9 @@ def _describe(attempts: carry.Attempts) -> str:
     if plan.start != plan.base.commit:
         text += f", merged onto {plan.start[:10]}"
     notes = [f"tried first, {conflict}" for conflict in attempts.conflicts]
-    notes += [f'took "{subject}" from base {name}' for subject, name in plan.borrowed]
+    for loan in plan.borrowed:
+        extent = f", for {', '.join(loan.paths)} only" if loan.paths else ""
+        notes.append(f'took "{loan.subject}" from base {loan.base}{extent}')
     notes += [f'left out "{subject}": its changes are already there' for subject in plan.skipped]
     return f"{text}.{indented(*notes)}"
 

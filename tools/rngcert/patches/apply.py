@@ -7,8 +7,9 @@ from dataclasses import asdict, dataclass
 from rngcert.errors import DOES_NOT_HOLD, CommandError
 from rngcert.patches import checkout
 from rngcert.patches.atomic import uninterrupted
-from rngcert.patches.carry import Plan, holds
+from rngcert.patches.carry import Plan
 from rngcert.patches.git import Commit, Git
+from rngcert.patches.merge import holds
 from rngcert.patches.text import decode, encode, indented
 
 _STOP_FILE = "rngcert-apply.json"

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rngcert.errors import DOES_NOT_HOLD, CommandError
-from rngcert.patches.git import MERGE_VERSION, NO_AUTHOR, Git, can_merge, require_version
+from rngcert.patches.git import MERGE_VERSION, Git, require_version
+from rngcert.patches.merge import Merge, holds, pick, settle
 from rngcert.patches.patchfile import Patch
 from rngcert.patches.restore import commit_patch, restore
 from rngcert.patches.series import Base
-from rngcert.patches.text import decode, indented
+from rngcert.patches.text import indented
 
 UPSTREAM = "https://github.com/pytorch/xla.git"
 
@@ -21,13 +22,29 @@ class Conflict:
 
 
 @dataclass(frozen=True)
+class Loan:
+    """A patch that was taken from another base: whole, or only for `paths`."""
+
+    subject: str
+    base: str
+    paths: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class _Spare:
+    base: str
+    patch: Patch
+    commit: str
+
+
+@dataclass(frozen=True)
 class Plan:
     base: Base
     start: str
     tip: str  # The last commit that could be made.
     skipped: Sequence[str] = ()  # Subjects of the patches whose changes `start` already has.
     conflict: Conflict | None = None
-    borrowed: Sequence[tuple[str, str]] = ()  # Subjects taken from another base, with its name.
+    borrowed: Sequence[Loan] = ()
     # How many patches of the whole series `start` has, which can be more than `base` ends with.
     held: int = 0
 
@@ -76,7 +93,7 @@ def attempt(scratch: Git, bases: Sequence[Base], start: str, through: str | None
     """Tries the bases, nearest first, until one merges.
 
     A commit between two bases can need some patches as one has them and the rest as the other
-    does. So if no base merges, the one that got furthest borrows each patch that conflicts.
+    does. So if no base merges, the one that got furthest borrows where it conflicts.
     """
     for base in bases:
         base.length(through)  # Refuses an unknown part.
@@ -132,26 +149,6 @@ def _distance(git: Git, base: str, start: str, paths: set[str]) -> tuple[int, in
     return sum(int(count) for count in counts if count != "-"), len(differing)
 
 
-def holds(git: Git, commit: str, start: str, tip: str) -> bool:
-    """Whether the files of `commit` have all the changes from `start` to `tip`, by any history."""
-
-    def differing(other: str) -> set[str]:
-        return set(git.records("diff-tree", "-r", "-z", "--name-only", other, tip))
-
-    changed = differing(start)
-    if changed.isdisjoint(differing(commit)):
-        return True
-    # Files that were changed further, or that lie on another commit, take a merge to tell.
-    if commit == start or not can_merge():
-        return False
-    tree = git.tree(commit)
-    author = git.using(**NO_AUTHOR)
-    ours, theirs = (
-        author("commit-tree", each, "-p", start, "-m", "side") for each in (tree, git.tree(tip))
-    )
-    return _merge_commits(git, ours, theirs)[0] == tree
-
-
 def _carry(
     scratch: Git, whole: Base, start: str, through: str | None, lenders: Sequence[Base] = ()
 ) -> Plan:
@@ -168,41 +165,36 @@ def _carry(
         return Plan(base, start, start, skipped, held=held)
     require_version(MERGE_VERSION, "applying the series to a commit that is not one of its bases")
     spares = [
-        (lender, patch, commit)
+        _Spare(lender.name, patch, commit)
         for lender in lenders
         for patch, commit in zip(lender.patches.values(), restore(scratch, lender), strict=True)
     ]
     tip, tree = start, scratch.tree(start)
-    borrowed: list[tuple[str, str]] = []
+    borrowed = []
     for index, patch in enumerate(patches[held:], held):
-        merged, conflicts = _merge(scratch, patch, tree, commits[index])
-        for lender, spare, commit in spares:
-            if merged is None and spare.subject == patch.subject:
-                merged, _ = _merge(scratch, spare, tree, commit)
-                if merged is not None:
-                    patch = spare
-                    borrowed.append((patch.subject, lender.name))
-        if merged is None:
-            conflict = Conflict(patch.subject, conflicts, commits[index:])
-            return Plan(base, start, tip, skipped, conflict, held=held)
-        if merged == tree:
+        merged = pick(scratch, tree, commits[index])
+        if not merged.clean:
+            if not (found := _borrow(scratch, patch, tree, merged, spares)):
+                conflict = Conflict(patch.subject, merged.conflicts, commits[index:])
+                return Plan(base, start, tip, skipped, conflict, held=held)
+            patch, merged, loan = found
+            borrowed.append(loan)
+        if merged.tree == tree:
             skipped.append(patch.subject)
         else:
-            tip, tree = commit_patch(scratch, patch, merged, tip), merged
+            tip, tree = commit_patch(scratch, patch, merged.tree, tip), merged.tree
     return Plan(base, start, tip, skipped, borrowed=borrowed, held=held)
 
 
-def _merge(git: Git, patch: Patch, tree: str, commit: str) -> tuple[str | None, list[str]]:
-    """What cherry-picking `commit` onto `tree` gives: a tree, or the paths that conflict."""
-    # merge-tree finds the merge base itself, so hang our tree from the one that it should find.
-    return _merge_commits(git, commit_patch(git, patch, tree, f"{commit}^"), commit)
-
-
-def _merge_commits(git: Git, ours: str, theirs: str) -> tuple[str | None, list[str]]:
-    result = git.attempt(
-        "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs
-    )
-    if result.returncode not in (0, 1) or not result.stdout:
-        raise git.failure("merge-tree", result)
-    merged, *conflicts = filter(None, decode(result.stdout).split("\0"))
-    return None if result.returncode else merged, conflicts
+def _borrow(
+    scratch: Git, patch: Patch, tree: str, failed: Merge, spares: Sequence[_Spare]
+) -> tuple[Patch, Merge, Loan] | None:
+    """Another base's form of the files in which a patch conflicts, or else of the whole patch."""
+    twins = [spare for spare in spares if spare.patch.subject == patch.subject]
+    for twin in twins:
+        if (merged := settle(scratch, tree, failed, twin.commit)).clean:
+            return patch, merged, Loan(patch.subject, twin.base, failed.conflicts)
+    for twin in twins:
+        if (merged := pick(scratch, tree, twin.commit)).clean:
+            return twin.patch, merged, Loan(patch.subject, twin.base)
+    return None

@@ -9,6 +9,7 @@ from pathlib import Path
 from rngcert.errors import DOES_NOT_HOLD, CommandError
 from rngcert.patches import apply, carry, checkout, unpacked
 from rngcert.patches.git import Git
+from rngcert.patches.merge import holds
 from rngcert.patches.series import Base
 from rngcert.patches.text import indented
 
@@ -52,7 +53,7 @@ def survey(
             # A series that was put together from two bases matches neither as a whole.
             plan = carry.attempt(scratch, bases, history[0].parents[0], through).best
             same = apply.begins_with_plan(scratch, history, plan)
-            if not (same and carry.holds(scratch, head, plan.start, plan.tip)):
+            if not (same and holds(scratch, head, plan.start, plan.tip)):
                 raise _another_version(git, plan.start)
             attempts = carry.Attempts([carry.Plan(plan.base, head, head)], [])
         yield Survey(git, scratch, attempts)

@@ -1,0 +1,61 @@
+"""Three-way merges of trees, made in a scratch repository without a work tree."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rngcert.patches.git import NO_AUTHOR, Git, can_merge
+from rngcert.patches.text import decode, encode
+
+
+class Merge(NamedTuple):
+    tree: str  # It has conflict markers unless the merge is clean.
+    clean: bool
+    conflicts: Sequence[str] = ()
+
+
+def pick(git: Git, tree: str, commit: str) -> Merge:
+    """What cherry-picking `commit` onto `tree` gives."""
+    return _merge(git, f"{commit}^", tree, git.tree(commit))
+
+
+def settle(git: Git, tree: str, failed: Merge, commit: str) -> Merge:
+    """Resolves a pick onto `tree` by taking the files that conflict from `commit`.
+
+    It does so only if `commit` starts from exactly those files, so nobody's edit is lost.
+    """
+    ours, before, after = (git.files(each) for each in (tree, f"{commit}^", commit))
+    paths = failed.conflicts
+    if not paths or any(path not in ours or ours[path] != before.get(path) for path in paths):
+        return failed
+    entries = (after.get(path) or ours[path]._replace(mode="0") for path in paths)
+    updates = (f"{mode} {id}\t{path}\0" for (mode, id), path in zip(entries, paths, strict=True))
+    git("read-tree", failed.tree)
+    git("update-index", "-z", "--index-info", stdin=encode("".join(updates)))
+    return Merge(git("write-tree"), clean=True)
+
+
+def holds(git: Git, commit: str, start: str, tip: str) -> bool:
+    """Whether the files of `commit` have all the changes from `start` to `tip`, by any history."""
+
+    def differing(other: str) -> set[str]:
+        return set(git.records("diff-tree", "-r", "-z", "--name-only", other, tip))
+
+    changed = differing(start)
+    if changed.isdisjoint(differing(commit)):
+        return True
+    # Files that were changed further, or that lie on another commit, take a merge to tell.
+    if commit == start or not can_merge():
+        return False
+    tree = git.tree(commit)
+    return _merge(git, start, tree, git.tree(tip)) == Merge(tree, clean=True)
+
+
+def _merge(git: Git, base: str, *trees: str) -> Merge:
+    # merge-tree finds the merge base itself, so hang both trees from the one that it should find.
+    author = git.using(**NO_AUTHOR)
+    sides = (author("commit-tree", tree, "-p", base, "-m", "side") for tree in trees)
+    result = git.attempt("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
+    if result.returncode not in (0, 1) or not result.stdout:
+        raise git.failure("merge-tree", result)
+    merged, *conflicts = filter(None, decode(result.stdout).split("\0"))
+    return Merge(merged, result.returncode == 0, tuple(conflicts))
