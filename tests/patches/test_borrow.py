@@ -3,6 +3,7 @@
 import pytest
 
 FILLER = "".join(f"line {number}\n" for number in range(10))
+FORKED = f"old\n{FILLER}the fork's line\n"
 
 
 @pytest.fixture
@@ -24,42 +25,71 @@ def between(repo, patches, tmp_path):
     return store
 
 
-@pytest.mark.parametrize("b_on_old", [f"patched\n{FILLER}", f"old\n{FILLER}", None])
-def test_a_patch_takes_the_file_that_conflicts_from_the_other_base(
-    repo, patches, between, b_on_old
-):
-    def write_series(name):
-        repo.commit("Patch a", {"a.txt": f"patched {name}\n"})
-        b = b_on_old if name == "old" else f"patched anew\n{FILLER}"
-        if b is None:
-            repo.git("rm", "b.txt")
-        repo.commit(
-            "Patch both", {"a.txt": f"again {name}\n"} | ({} if b is None else {"b.txt": b})
-        )
+def patch_both_twice(repo, name):
+    repo.commit("Patch both", {"a.txt": f"patched {name}\n", "b.txt": f"patched {name}\n{FILLER}"})
+    repo.commit("Go on", {"a.txt": f"again {name}\n", "b.txt": f"again {name}\n{FILLER}"})
 
-    patches("apply", *between(write_series)).expect(0, "from base old, for b.txt only")
+
+def test_each_file_takes_all_its_changes_from_the_base_that_fits(repo, patches, between):
+    series = between(lambda name: patch_both_twice(repo, name))
+    repo.upstream_commit("Add to b", {"b.txt": FORKED})
+    patches("apply", *series).expect(0, "took the changes to")
     assert repo.read("a.txt") == "again new\n"
-    assert (repo.read("b.txt") if repo.git("ls-files", "b.txt") else None) == b_on_old
+    assert repo.read("b.txt") == f"again old\n{FILLER}the fork's line\n"
 
 
-def test_a_file_that_a_fork_edited_is_merged_with_the_whole_patch(repo, patches, between):
+@pytest.mark.parametrize("squashed", [False, True])
+def test_a_mixed_series_is_recognised_once_it_is_applied(repo, patches, between, squashed):
+    series = between(lambda name: patch_both_twice(repo, name))
+    start = repo.git("rev-parse", "HEAD")
+    patches("apply", *series).expect(0, "took the changes to")
+    if squashed:
+        repo.git("reset", "--soft", start)
+        repo.commit("Take the series", {})
+    applied = repo.git("rev-parse", "HEAD")
+    patches("apply", *series).expect(0, "already applied")
+    assert repo.git("rev-parse", "HEAD") == applied
+
+
+@pytest.mark.parametrize("forked", [False, True])
+def test_a_file_is_removed_unless_a_fork_edited_it(repo, patches, between, refused, forked):
     def write_series(name):
-        repo.commit("Patch a", {"a.txt": f"patched {name}\n"})
-        repo.commit("Patch b", {"b.txt": f"patched {name}\n{FILLER}"})
-
-    series = between(write_series)
-    repo.upstream_commit("Add to b", {"b.txt": f"old\n{FILLER}the fork's line\n"})
-    patches("apply", *series).expect(0, 'took "Patch b" from base old\n')
-    assert repo.read("a.txt") == "patched new\n"
-    assert repo.read("b.txt") == f"patched old\n{FILLER}the fork's line\n"
-
-
-def test_an_edit_of_a_fork_is_never_replaced(repo, between, refused):
-    def write_series(name):
-        repo.commit("Patch a", {"a.txt": f"patched {name}\n"})
         repo.git("rm", "b.txt")
-        repo.commit("Remove b", {"a.txt": f"again {name}\n"})
+        repo.commit("Remove b", {"a.txt": f"patched {name}\n"})
 
     series = between(write_series)
-    repo.upstream_commit("Add to b", {"b.txt": f"old\n{FILLER}the fork's line\n"})
-    refused("apply", *series, saying='"Remove b" conflicts in b.txt', status=1)
+    if forked:
+        repo.upstream_commit("Add to b", {"b.txt": FORKED})
+        refused("apply", *series, saying="b.txt", status=1)
+    else:
+        patches("apply", *series).expect(0, "took the changes to")
+        assert repo.read("a.txt") == "patched new\n"
+        assert not repo.git("ls-files", "b.txt")
+
+
+def test_no_change_is_dropped_to_make_a_base_merge(repo, between, refused):
+    def write_series(name):
+        changed = {"old": {"a.txt": "patched\n"}, "new": {"b.txt": f"patched\n{FILLER}"}}
+        repo.commit("Patch one file", changed[name])
+
+    refused("apply", *between(write_series), saying='"Patch one file" conflicts in', status=1)
+
+
+def test_a_file_that_fits_neither_base_takes_each_patch_from_one_that_merges(
+    repo, patches, tmp_path
+):
+    def text(top, end):
+        return {"a.txt": f"{top}\n{FILLER}{end}\n"}
+
+    old = repo.upstream_commit("Add a", text("old", "old"))
+    middle = repo.upstream_commit("Renew the top", text("new", "old"))
+    new = repo.upstream_commit("Renew the end", text("new", "new"))
+    series = ("--series", tmp_path / "two bases")
+    for name, base in (("old", old), ("new", new)):
+        repo.git("checkout", "--detach", base)
+        repo.commit("Patch the top", text(f"patched {name}", name))
+        repo.commit("Patch the end", text(f"patched {name}", f"patched {name}"))
+        patches("export", *series, "--base", base, "--name", name).expect(0)
+    repo.git("checkout", "--detach", middle)
+    patches("apply", *series).expect(0, 'took "Patch the end" from base old')
+    assert repo.read("a.txt") == text("patched new", "patched old")["a.txt"]

@@ -139,9 +139,7 @@ def _describe(attempts: carry.Attempts) -> str:
     if plan.start != plan.base.commit:
         text += f", merged onto {plan.start[:10]}"
     notes = [f"tried first, {conflict}" for conflict in attempts.conflicts]
-    for loan in plan.borrowed:
-        extent = f", for {', '.join(loan.paths)} only" if loan.paths else ""
-        notes.append(f'took "{loan.subject}" from base {loan.base}{extent}')
+    notes += [f"took {what} from base {name}" for what, name in plan.borrowed]
     notes += [f'left out "{subject}": its changes are already there' for subject in plan.skipped]
     return f"{text}.{indented(*notes)}"
 

@@ -1,12 +1,11 @@
 """Works out, in a scratch repository, what the series becomes on top of a given commit."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from rngcert.errors import DOES_NOT_HOLD, CommandError
 from rngcert.patches.git import MERGE_VERSION, Git, require_version
-from rngcert.patches.merge import Merge, holds, pick, settle
-from rngcert.patches.patchfile import Patch
+from rngcert.patches.merge import blend, holds, pick
 from rngcert.patches.restore import commit_patch, restore
 from rngcert.patches.series import Base
 from rngcert.patches.text import indented
@@ -22,29 +21,13 @@ class Conflict:
 
 
 @dataclass(frozen=True)
-class Loan:
-    """A patch that was taken from another base: whole, or only for `paths`."""
-
-    subject: str
-    base: str
-    paths: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class _Spare:
-    base: str
-    patch: Patch
-    commit: str
-
-
-@dataclass(frozen=True)
 class Plan:
     base: Base
     start: str
     tip: str  # The last commit that could be made.
     skipped: Sequence[str] = ()  # Subjects of the patches whose changes `start` already has.
     conflict: Conflict | None = None
-    borrowed: Sequence[Loan] = ()
+    borrowed: Sequence[tuple[str, str]] = ()  # Patches or files of another base, with its name.
     # How many patches of the whole series `start` has, which can be more than `base` ends with.
     held: int = 0
 
@@ -90,11 +73,7 @@ class Attempts:
 
 
 def attempt(scratch: Git, bases: Sequence[Base], start: str, through: str | None) -> Attempts:
-    """Tries the bases, nearest first, until one merges.
-
-    A commit between two bases can need some patches as one has them and the rest as the other
-    does. So if no base merges, the one that got furthest borrows where it conflicts.
-    """
+    """Tries the bases, nearest first, and then mixtures of them, until one merges."""
     for base in bases:
         base.length(through)  # Refuses an unknown part.
     present = [base for base in bases if scratch.find_commit(base.commit)]
@@ -111,13 +90,48 @@ def attempt(scratch: Git, bases: Sequence[Base], start: str, through: str | None
         plans.append(_carry(scratch, base, start, through))
         if not plans[-1].conflict:
             return Attempts(plans, fetch_commands)
-    furthest = min(plans, key=lambda plan: len(plan.conflict.remaining) if plan.conflict else 0)
-    whole = next(base for base in present if base.name == furthest.base.name)
-    if lenders := [base for base in present if base is not whole]:
-        mixed = _carry(scratch, whole, start, through, lenders)
-        if not mixed.conflict:
-            plans.append(mixed)
-    return Attempts(plans, fetch_commands)
+    mixed = next(
+        (plan for plan in _mixtures(scratch, present, plans, through) if not plan.conflict), None
+    )
+    return Attempts([*plans, mixed] if mixed else plans, fetch_commands)
+
+
+def _mixtures(
+    scratch: Git, bases: Sequence[Base], failed: Sequence[Plan], through: str | None
+) -> Iterator[Plan]:
+    """Plans for a commit that is like one base in some places and like another in the rest.
+
+    Whole files are borrowed before single patches, as a file then has all its changes in one form.
+    """
+    named = {base.name: base for base in bases}
+    failed = sorted(failed, key=lambda plan: len(plan.conflict.remaining) if plan.conflict else 0)
+    for plan in failed:
+        whole = named[plan.base.name]
+        for lender in (base for base in bases if base is not whole):
+            yield _borrow_files(scratch, whole, lender, plan, through)
+    whole = named[failed[0].base.name]
+    if lenders := [base for base in bases if base is not whole]:
+        yield _carry(scratch, whole, failed[0].start, through, lenders)
+
+
+def _borrow_files(scratch: Git, whole: Base, lender: Base, plan: Plan, through: str | None) -> Plan:
+    """Tries again with each file that conflicts as the lender changes it, in every patch."""
+    pairs = list(zip(whole.patches.values(), lender.patches.values(), strict=False))
+    if [p.subject for p in whole.patches.values()] != [p.subject for p in lender.patches.values()]:
+        return plan
+    # Other files could rely on a change that the lender does not make.
+    barred = {
+        path
+        for own, twin in pairs
+        for path in {each.path for each in own.changes} - {each.path for each in twin.changes}
+    }
+    own, other = ([base.commit, *restore(scratch, base)] for base in (whole, lender))
+    paths: list[str] = []
+    while plan.conflict and plan.conflict.paths and barred.isdisjoint(plan.conflict.paths):
+        barred.update(plan.conflict.paths)
+        paths += plan.conflict.paths
+        plan = _carry(scratch, whole, plan.start, through, line=blend(scratch, own, other, paths))
+    return replace(plan, borrowed=[(f"the changes to {path}", lender.name) for path in paths])
 
 
 def _fetch_command(git: Git, base: Base) -> str:
@@ -150,51 +164,45 @@ def _distance(git: Git, base: str, start: str, paths: set[str]) -> tuple[int, in
 
 
 def _carry(
-    scratch: Git, whole: Base, start: str, through: str | None, lenders: Sequence[Base] = ()
+    scratch: Git,
+    whole: Base,
+    start: str,
+    through: str | None,
+    lenders: Sequence[Base] = (),
+    line: Sequence[str] = (),
 ) -> Plan:
+    """`line` is a commit and one more for each patch, to use in place of the stored ones."""
     base = whole.through(through)
     if start == base.commit:
         return Plan(base, start, restore(scratch, base)[-1])
-    commits = restore(scratch, whole)
+    root, *commits = line or [base.commit, *restore(scratch, whole)]
     # Later patches rewrite earlier ones, so patch by patch a squashed series would conflict.
     counts = range(len(commits), 0, -1)
-    held = next((n for n in counts if holds(scratch, start, base.commit, commits[n - 1])), 0)
+    held = next((n for n in counts if holds(scratch, start, root, commits[n - 1])), 0)
     commits, patches = commits[: len(base.patches)], list(base.patches.values())
     skipped = [patch.subject for patch in patches[:held]]
     if held >= len(commits):
         return Plan(base, start, start, skipped, held=held)
     require_version(MERGE_VERSION, "applying the series to a commit that is not one of its bases")
     spares = [
-        _Spare(lender.name, patch, commit)
+        (lender, patch, commit)
         for lender in lenders
         for patch, commit in zip(lender.patches.values(), restore(scratch, lender), strict=True)
     ]
     tip, tree = start, scratch.tree(start)
-    borrowed = []
+    borrowed: list[tuple[str, str]] = []
     for index, patch in enumerate(patches[held:], held):
         merged = pick(scratch, tree, commits[index])
+        for lender, spare, commit in spares:
+            twin = not merged.clean and spare.subject == patch.subject
+            if twin and (other := pick(scratch, tree, commit)).clean:
+                patch, merged = spare, other
+                borrowed.append((f'"{patch.subject}"', lender.name))
         if not merged.clean:
-            if not (found := _borrow(scratch, patch, tree, merged, spares)):
-                conflict = Conflict(patch.subject, merged.conflicts, commits[index:])
-                return Plan(base, start, tip, skipped, conflict, held=held)
-            patch, merged, loan = found
-            borrowed.append(loan)
+            conflict = Conflict(patch.subject, merged.conflicts, commits[index:])
+            return Plan(base, start, tip, skipped, conflict, held=held)
         if merged.tree == tree:
             skipped.append(patch.subject)
         else:
             tip, tree = commit_patch(scratch, patch, merged.tree, tip), merged.tree
     return Plan(base, start, tip, skipped, borrowed=borrowed, held=held)
-
-
-def _borrow(
-    scratch: Git, patch: Patch, tree: str, failed: Merge, spares: Sequence[_Spare]
-) -> tuple[Patch, Merge, Loan] | None:
-    """Another base's form of the files in which a patch conflicts, or else of the whole patch."""
-    twins = [spare for spare in spares if spare.patch.subject == patch.subject]
-    for twin in twins:
-        if (merged := settle(scratch, tree, failed, twin.commit)).clean:
-            return patch, merged, Loan(patch.subject, twin.base, failed.conflicts)
-    for twin in twins:
-        if (merged := pick(scratch, tree, twin.commit)).clean:
-            return twin.patch, merged, Loan(patch.subject, twin.base)
-    return None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rngcert.patches.git import NO_AUTHOR, Git, can_merge
+from rngcert.patches.git import NO_AUTHOR, Entry, Git, can_merge
 from rngcert.patches.text import decode, encode
 
 
@@ -18,20 +18,19 @@ def pick(git: Git, tree: str, commit: str) -> Merge:
     return _merge(git, f"{commit}^", tree, git.tree(commit))
 
 
-def settle(git: Git, tree: str, failed: Merge, commit: str) -> Merge:
-    """Resolves a pick onto `tree` by taking the files that conflict from `commit`.
-
-    It does so only if `commit` starts from exactly those files, so nobody's edit is lost.
-    """
-    ours, before, after = (git.files(each) for each in (tree, f"{commit}^", commit))
-    paths = failed.conflicts
-    if not paths or any(path not in ours or ours[path] != before.get(path) for path in paths):
-        return failed
-    entries = (after.get(path) or ours[path]._replace(mode="0") for path in paths)
-    updates = (f"{mode} {id}\t{path}\0" for (mode, id), path in zip(entries, paths, strict=True))
-    git("read-tree", failed.tree)
-    git("update-index", "-z", "--index-info", stdin=encode("".join(updates)))
-    return Merge(git("write-tree"), clean=True)
+def blend(git: Git, own: Sequence[str], other: Sequence[str], paths: Sequence[str]) -> list[str]:
+    """The commits of `own`, each with `paths` as its counterpart in `other` has them."""
+    author = git.using(**NO_AUTHOR)
+    commits: list[str] = []
+    for ours, theirs in zip(own, other, strict=True):
+        files = git.files(theirs)
+        entries = ((files.get(path) or Entry("0", "0" * len(ours)), path) for path in paths)
+        updates = "".join(f"{mode} {id}\t{path}\0" for (mode, id), path in entries)
+        git("read-tree", ours)
+        git("update-index", "-z", "--index-info", stdin=encode(updates))
+        parent = ["-p", commits[-1]] if commits else []
+        commits.append(author("commit-tree", git("write-tree"), *parent, "-m", "blend"))
+    return commits
 
 
 def holds(git: Git, commit: str, start: str, tip: str) -> bool:
