@@ -45,7 +45,7 @@ def test_a_mixed_series_is_recognised_once_it_is_applied(repo, patches, between,
     patches("apply", *series).expect(0, "took the changes to")
     if squashed:
         repo.git("reset", "--soft", start)
-        repo.commit("Take the series", {})
+        repo.upstream_commit("Take the series")
     applied = repo.git("rev-parse", "HEAD")
     patches("apply", *series).expect(0, "already applied")
     assert repo.git("rev-parse", "HEAD") == applied

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from rngcert.errors import DOES_NOT_HOLD, CommandError
 from rngcert.patches.git import MERGE_VERSION, Git, require_version
-from rngcert.patches.merge import blend, holds, pick
+from rngcert.patches.merge import blend, clashes, holds, pick
 from rngcert.patches.restore import commit_patch, restore
 from rngcert.patches.series import Base
 from rngcert.patches.text import indented
@@ -116,16 +116,21 @@ def _mixtures(
 
 def _borrow_files(scratch: Git, whole: Base, lender: Base, plan: Plan, through: str | None) -> Plan:
     """Tries again with each file that conflicts as the lender changes it, in every patch."""
-    pairs = list(zip(whole.patches.values(), lender.patches.values(), strict=False))
-    if [p.subject for p in whole.patches.values()] != [p.subject for p in lender.patches.values()]:
+    ours, theirs = whole.patches.values(), lender.patches.values()
+    if [patch.subject for patch in ours] != [patch.subject for patch in theirs]:
         return plan
     # Other files could rely on a change that the lender does not make.
     barred = {
         path
-        for own, twin in pairs
-        for path in {each.path for each in own.changes} - {each.path for each in twin.changes}
+        for patch, twin in zip(ours, theirs, strict=True)
+        for path in {each.path for each in patch.changes} - {each.path for each in twin.changes}
     }
     own, other = ([base.commit, *restore(scratch, base)] for base in (whole, lender))
+    # In a mixture that was squashed, the borrowed files are those that conflict with the whole.
+    end = len(plan.base.patches)
+    line = blend(scratch, own, other, taken := clashes(scratch, plan.start, own[0], own[end]))
+    if barred.isdisjoint(taken) and holds(scratch, plan.start, line[0], line[end]):
+        return _carry(scratch, whole, plan.start, through, line=line)
     paths: list[str] = []
     while plan.conflict and plan.conflict.paths and barred.isdisjoint(plan.conflict.paths):
         barred.update(plan.conflict.paths)

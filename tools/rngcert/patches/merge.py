@@ -18,6 +18,11 @@ def pick(git: Git, tree: str, commit: str) -> Merge:
     return _merge(git, f"{commit}^", tree, git.tree(commit))
 
 
+def clashes(git: Git, commit: str, start: str, tip: str) -> Sequence[str]:
+    """The files of `commit` that conflict with all the changes from `start` to `tip` at once."""
+    return _merge(git, start, git.tree(commit), git.tree(tip)).conflicts
+
+
 def blend(git: Git, own: Sequence[str], other: Sequence[str], paths: Sequence[str]) -> list[str]:
     """The commits of `own`, each with `paths` as its counterpart in `other` has them."""
     author = git.using(**NO_AUTHOR)
