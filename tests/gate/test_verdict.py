@@ -187,6 +187,23 @@ def test_a_report_of_version_1_opens_whole_and_gates(write_report, gate):
     assert "STAT-15: the report has no result for it" in output
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_first_released_report_of_each_version_gates(write_report, gate, version):
+    """Each is a run of every profile, so this fails for a new requirement with too low a `since`.
+
+    Never renew these files. That of version 1 is from commit 5732aae.
+    """
+    old = Path(__file__).parents[1] / f"report/version{version}/series.json.gz"
+    text = gzip.decompress(old.read_bytes()).decode()
+    Path("report.json").write_text(text)
+    report = stored.load(Path("report.json"))
+    assert (report.version, report.settings.profile) == (version, "cuda")
+    assert stored.render(report) == text
+    status, output = gate("--baseline=report.json")
+    assert status == 0, output
+    assert "Compared 10 of 10 streams" in output
+
+
 def test_backend_text_stays_text(write_report, gate):
     seen = "a|b <img src=x> [l](http://x) @all 100%\n::add-mask::x\r\x1b[2J ##[error]y"
     write_report(

@@ -7,9 +7,15 @@ _FROM_SOURCE = "Does so according to its source; no published GPU output confirm
 
 
 def _requirement(
-    id: str, title: str, text: str, cuda: str = _OBSERVED, features: tuple[str, ...] = ()
+    id: str,
+    title: str,
+    text: str,
+    cuda: str = _OBSERVED,
+    features: tuple[str, ...] = (),
+    since: int = 1,
 ) -> Requirement:
-    return Requirement(id, title, text, "cuda", "Draws from a Mersenne Twister.", cuda, features)
+    cpu = "Draws from a Mersenne Twister."
+    return Requirement(id, title, text, "cuda", cpu, cuda, features, since)
 
 
 REQUIREMENTS = by_id(
@@ -133,5 +139,6 @@ REQUIREMENTS = by_id(
         "Values are CUDA's where a word is the least or the greatest, where the uniform rounds to "
         "1 or is clamped, and where a normal's angle is at a quarter turn.",
         _FROM_SOURCE,
+        since=2,
     ),
 )

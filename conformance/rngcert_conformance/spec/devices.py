@@ -101,6 +101,7 @@ REQUIREMENTS = by_id(
         cpu="Has no such feature.",
         cuda="Has no such feature.",
         features=("batched", "compile"),
+        since=2,
     ),
     Requirement(
         "DEV-06",

@@ -51,7 +51,8 @@ class Requirement:
     cpu: str
     cuda: str
     features: tuple[str, ...] = ()
-    #: The first report format to have it. The gate does not look for it in an older report.
+    #: The first report format whose every release has it. The gate does not look for it in an
+    #: older report, so a new requirement needs a format that has not been released.
     since: int = 1
 
     def __post_init__(self) -> None:

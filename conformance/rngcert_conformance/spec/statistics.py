@@ -106,6 +106,7 @@ REQUIREMENTS = by_id(
         cpu="Does so.",
         cuda="Divides gammas in the tensor's dtype, where they can underflow.",
         features=("small_concentrations",),
+        since=2,
     ),
     Requirement(
         "STAT-13",
