@@ -2,8 +2,8 @@
 
 PYTHON ?= python3
 CHIPS ?= v5e v6e v5p v4
-# Not every package index has libtpu. With TPU=required, its absence fails `make test`.
-TPU ?= optional
+# Only with TPU=required does `make test` install libtpu and run tests/tpu.
+TPU ?= off
 # The torch that `make dist` builds xla-philox for: 2.9 or 2.8.
 TORCH ?= 2.9
 BIN := $(CURDIR)/.venv/bin
@@ -77,7 +77,9 @@ test:
 	$(MAKE) -j2 --output-sync setup .venv-torch-2.13/.torch $(BUILDER)2.8/.done
 	$(MAKE) -j2 --output-sync lint check-2.8 dist
 	$(MAKE) unit check streams
-	@test -e .venv-tpu/.done || echo "Passed WITHOUT tests/tpu: nothing was compiled for a TPU."
+ifneq ($(TPU),required)
+	@echo "Passed WITHOUT tests/tpu, which needs TPU=required: nothing was compiled for a TPU."
+endif
 
 lint: .venv/.done
 	$(BIN)/ruff check .
@@ -86,13 +88,11 @@ lint: .venv/.done
 	$(BIN)/mypy examples scoreboard backport/setup.py
 
 unit: setup .venv-torch-2.13/.done
-	$(MAKE) -j2 --output-sync unit-tpu unit-rest
+	$(MAKE) -j2 --output-sync $(if $(filter required,$(TPU)),unit-tpu) unit-rest
 
 # The TPU's tests take turns at libtpu, so two workers would wait for each other.
-unit-tpu:
-	if $(MAKE) .venv-tpu/.done; then $(BIN)/pytest -q tests/tpu; else \
-		echo "NOT RUN: tests/tpu, as the TPU compiler could not be installed."; \
-		test "$(TPU)" = optional; fi
+unit-tpu: .venv-tpu/.done
+	$(BIN)/pytest -q tests/tpu
 
 unit-rest:
 	$(BIN)/pytest -q -n 2 --dist loadfile --durations 10 --ignore tests/tpu --ignore tests/wheels
