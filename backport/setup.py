@@ -44,7 +44,7 @@ def folders(*names: str) -> list[Path]:
 sources = [
     bundled("bindings.cpp", [*sorted(Path("csrc").glob("*.cpp")), *folders("python")]),
     bundled("operators.cpp", folders("state", "operators")),
-    *folders("layout", "lowering"),
+    *folders("spec", "lowering"),
 ]
 
 

@@ -10,8 +10,9 @@
 #include <tuple>
 
 #include "generator.h"
+#include "native_calls.h"
 #include "torch_xla/csrc/rng/lowering/draw_builder.h"
-#include "wheel.h"
+#include "torch_xla/csrc/rng/operators/run_tracer.h"
 
 namespace py = pybind11;
 using xla_philox::Wheel;
@@ -58,7 +59,7 @@ struct DrawKey {
            std::tuple_cat(other.draw.Tie(), std::tie(other.operands));
   }
 
-  Draw draw;
+  DrawSpec draw;
   // Their shapes on the device, as text.
   std::string operands;
 };
@@ -79,17 +80,18 @@ py::list TraceDistance(uint64_t distance, const py::object& state) {
 
 }  // namespace
 
-at::Generator MakeGenerator(c10::DeviceIndex index, std::shared_ptr<Stream> stream) {
-  return at::make_generator<xla_philox::Generator>(index, std::move(stream));
+at::Generator MakeGenerator(c10::DeviceIndex index, std::shared_ptr<SharedState> state) {
+  return at::make_generator<xla_philox::Generator>(
+      index, state ? state : NewSharedState({c10::default_rng_seed_val}));
 }
 
-std::shared_ptr<Stream> GetStream(const at::Generator& generator) {
+std::shared_ptr<SharedState> GetSharedState(const at::Generator& generator) {
   at::check_generator<xla_philox::Generator>(generator);
   const auto* own = dynamic_cast<xla_philox::Generator*>(generator.unsafeGetGeneratorImpl());
   TORCH_CHECK(
       own != nullptr,
       "This generator is not PyTorch/XLA's, and has no kernel of its own for this operator.");
-  return own->stream();
+  return own->state();
 }
 
 BoxedKernel GetKernel(const c10::OperatorHandle& op, c10::DispatchKey key) {
@@ -100,6 +102,8 @@ BoxedKernel GetKernel(const c10::OperatorHandle& op, c10::DispatchKey key) {
 #endif
   return [kernel](auto&&... args) { kernel.callBoxed(args...); };
 }
+
+const char* DefaultBitGenerator() { return "philox"; }
 
 std::string GetSetting(const char* name) {
   const char* text = std::getenv(name);
@@ -162,7 +166,7 @@ at::Tensor Upload(const at::Tensor& host, c10::Device device) {
   return Wheel("upload")(host, device.str()).cast<at::Tensor>();
 }
 
-std::vector<at::Tensor> TraceDraw(const Draw& draw, uint64_t distance, at::TensorList operands,
+std::vector<at::Tensor> TraceDraw(const DrawSpec& draw, uint64_t distance, at::TensorList operands,
                                   c10::ScalarType dtype) {
   static auto* computations = new Computations<DrawKey>();
   std::vector<at::Tensor> results;
@@ -200,11 +204,12 @@ std::vector<at::Tensor> TraceDraw(const Draw& draw, uint64_t distance, at::Tenso
   return results;
 }
 
-at::Tensor TraceBatchRow(const Draw& batch, uint64_t distance, at::TensorList operands,
+at::Tensor TraceBatchRow(const DrawSpec& batch, uint64_t distance, at::TensorList operands,
                          c10::ScalarType dtype, int64_t row) {
   py::gil_scoped_acquire gil;
-  const py::tuple key = py::make_tuple(static_cast<int>(batch.sampler), static_cast<int>(dtype),
-                                       batch.sizes, batch.resident_threads, distance);
+  const py::tuple key =
+      py::make_tuple(static_cast<int>(batch.sampler), static_cast<int>(dtype), batch.sizes,
+                     batch.resident_threads, distance, c10::InferenceMode::is_enabled());
   const py::cpp_function trace([&] {
     py::gil_scoped_release release;
     return TraceDraw(batch, distance, operands, dtype);

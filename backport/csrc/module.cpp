@@ -1,9 +1,9 @@
 // The extension module xla_philox.rng_native.
 #include <unordered_map>
 
+#include "native_calls.h"
 #include "torch_xla/csrc/rng/python/bindings.h"
 #include "torch_xla/csrc/rng/state/graph_inputs.h"
-#include "wheel.h"
 
 namespace py = pybind11;
 
@@ -13,7 +13,7 @@ py::handle xla_philox::Wheel(const char* name) {
   if (const auto it = functions->find(name); it != functions->end()) {
     return it->second;
   }
-  py::object function = py::module_::import("xla_philox.wheel").attr(name);
+  py::object function = py::module_::import("xla_philox.native_calls").attr(name);
   return (*functions)[name] = function.release();
 }
 

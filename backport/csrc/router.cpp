@@ -9,10 +9,14 @@
 #include <string>
 #include <utility>
 
+#include "native_calls.h"
+#include "torch_xla/csrc/rng/operators/count_kernels.h"
+#include "torch_xla/csrc/rng/operators/dropout_kernels.h"
 #include "torch_xla/csrc/rng/operators/dynamic_shapes.h"
+#include "torch_xla/csrc/rng/operators/gamma_kernels.h"
+#include "torch_xla/csrc/rng/operators/index_kernels.h"
 #include "torch_xla/csrc/rng/operators/kernels.h"
-#include "torch_xla/csrc/rng/state/generators.h"
-#include "wheel.h"
+#include "torch_xla/csrc/rng/state/interceptor.h"
 
 namespace xla_philox {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "wheel.h"
+#include "native_calls.h"
 
 namespace py = pybind11;
 using namespace pybind11::literals;

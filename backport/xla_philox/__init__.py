@@ -28,6 +28,6 @@ def _is_launching() -> bool:
 if not _is_launching() and is_active():
     versions.check_supported()
 
-    from xla_philox import wheel
+    from xla_philox import wrappers
 
-    wheel.install()
+    wrappers.install()

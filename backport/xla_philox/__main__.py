@@ -30,7 +30,7 @@ def main() -> None:
 
     sys.argv = [args.target, *args.args]
     # Python imported the package to find this file. The next import has to switch it on.
-    if "xla_philox.wheel" not in sys.modules:
+    if "xla_philox.wrappers" not in sys.modules:
         del sys.modules["xla_philox"], sys.modules["xla_philox.versions"]
     xla_philox_hook.from_launcher()
     if args.module:

@@ -1,4 +1,4 @@
-"""Built from csrc/. The functions are listed in the series' python_bindings.cpp."""
+"""Built from csrc/. The functions are listed in the series' csrc/rng/python."""
 
 from typing import Any
 

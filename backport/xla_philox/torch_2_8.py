@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch._functorch import partitioners
+from torch_xla.experimental import scan
 
 from xla_philox.rng.dynamo import is_draw
 from xla_philox.rng.scan_body import _DRAW, _Recorder
@@ -39,3 +41,8 @@ def keeping_notes(functionalize_rng_ops: Callable[..., Any]) -> Callable[..., An
         return forward, backward
 
     return wrapper
+
+
+def install() -> None:
+    scan.aot_function = passing_higher_order_operators(scan.aot_function)
+    partitioners.functionalize_rng_ops = keeping_notes(partitioners.functionalize_rng_ops)

@@ -13,7 +13,7 @@ from torch_xla.core import xla_builder
 
 from rngcert_conformance import cuda_model
 from rngcert_conformance.cuda_model.arithmetic import cast
-from xla_philox import wheel
+from xla_philox import native_calls
 
 FLOATS = ("float32", "float64", "float16", "bfloat16")
 # Where the conversion to float splits a word or starts to round, where Cauchy clamps, where half
@@ -38,7 +38,7 @@ class Chosen(cuda_model.Stream):
 
 @pytest.fixture(scope="module", autouse=True)
 def _inject():
-    single_op, lanes = wheel.single_op, itertools.cycle(range(4))
+    single_op, lanes = native_calls.single_op, itertools.cycle(range(4))
 
     def constant_words(opcode, operands, result, fields):
         if opcode != "rng-bit-generator":
@@ -49,7 +49,7 @@ def _inject():
         return xla_builder.Op.tuple([state, words]).build("words")
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(wheel, "single_op", constant_words)
+        patch.setattr(native_calls, "single_op", constant_words)
         yield
 
 

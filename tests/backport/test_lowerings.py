@@ -121,15 +121,15 @@ def test_a_wrong_setting_is_named_and_moves_nothing(python, name):
 NARROWING = """
         import pytest, torch, torch_xla, xla_philox
         from torch_xla.debug import metrics
-        from xla_philox import wheel
-        create = wheel.create_op
+        from xla_philox import native_calls
+        create = native_calls.create_op
 
         def narrowing(builder, name, operands, attributes):
             if attributes.get("to_type") == "u64":
                 attributes = {"to_type": "u32"}
             return create(builder, name, operands, attributes)
 
-        wheel.create_op = narrowing
+        native_calls.create_op = narrowing
 """
 
 

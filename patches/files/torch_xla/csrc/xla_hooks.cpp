@@ -8,7 +8,6 @@
 
 // PyTorch/XLA.
 #include "torch_xla/csrc/rng/backend.h"
-#include "torch_xla/csrc/rng/state/default_generators.h"
 #include "torch_xla/csrc/rng/state/generators.h"
 #include "torch_xla/csrc/status.h"
 #include "torch_xla/csrc/xla_generator.h"
@@ -46,7 +45,7 @@ struct XLAHooks : at::XLAHooksInterface {
 
   at::Generator getNewGenerator(at::DeviceIndex index) const override {
     if (index == -1 || !rng::IsRuntimeStarted()) {
-      return rng::NewGenerator(index);
+      return rng::MakeGenerator(index);
     }
     XLA_ASSIGN_OR_THROW(at::Generator generator,
                         at::detail::CreateXLAGenerator(index));

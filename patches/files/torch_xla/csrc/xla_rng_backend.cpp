@@ -21,7 +21,6 @@
 #include "torch_xla/csrc/status.h"
 #include "torch_xla/csrc/tensor.h"
 #include "torch_xla/csrc/tensor_util.h"
-#include "torch_xla/csrc/xla_generator.h"
 #include "torch_xla/csrc/xla_graph_executor.h"
 
 namespace torch_xla::rng {
@@ -35,7 +34,9 @@ std::atomic<uint64_t>& GraphEpoch(const torch::lazy::BackendDevice& device) {
   return epochs[device];
 }
 
-torch::lazy::NodePtr MakeDrawNode(const Draw& draw, uint64_t distance,
+}  // namespace
+
+torch::lazy::NodePtr MakeDrawNode(const DrawSpec& draw, uint64_t distance,
                                   at::TensorList operands) {
   XLA_ASSIGN_OR_THROW(const std::vector<XLATensorPtr> tensors,
                       bridge::GetXlaTensors(operands));
@@ -46,7 +47,6 @@ torch::lazy::NodePtr MakeDrawNode(const Draw& draw, uint64_t distance,
   return torch_xla::MakeNode<RngDraw>(values, draw, distance);
 }
 
-// Tensors for some `outputs` of an RngDraw.
 std::vector<at::Tensor> MakeResults(const torch::lazy::NodePtr& node,
                                     const std::vector<size_t>& outputs,
                                     const at::Tensor& state,
@@ -67,8 +67,6 @@ std::vector<at::Tensor> MakeResults(const torch::lazy::NodePtr& node,
   return bridge::AtenFromXlaTensors(results);
 }
 
-}  // namespace
-
 void NoteGraphLaunched(const torch::lazy::BackendDevice& device) {
   ++GraphEpoch(device);
 }
@@ -76,21 +74,6 @@ void NoteGraphLaunched(const torch::lazy::BackendDevice& device) {
 void NoteStepEnded(const torch::lazy::BackendDevice& device) {
   ++GraphEpoch(device);
   ReleaseGraphInputs(bridge::XlaDeviceToAtenDevice(device));
-}
-
-at::Generator MakeGenerator(c10::DeviceIndex index,
-                            std::shared_ptr<Stream> stream) {
-  return at::make_generator<at::XLAGeneratorImpl>(index, std::move(stream));
-}
-
-std::shared_ptr<Stream> GetStream(const at::Generator& generator) {
-  at::check_generator<at::XLAGeneratorImpl>(generator);
-  const auto* impl =
-      dynamic_cast<at::XLAGeneratorImpl*>(generator.unsafeGetGeneratorImpl());
-  TORCH_CHECK(impl != nullptr,
-              "This generator is not PyTorch/XLA's, and has no kernel of its "
-              "own for this operator.");
-  return impl->stream();
 }
 
 bool IsRuntimeStarted() {
@@ -144,27 +127,13 @@ at::Tensor Upload(const at::Tensor& host, c10::Device device) {
       TensorToXlaData(host, bridge::AtenDeviceToXlaDevice(device))));
 }
 
-std::vector<at::Tensor> TraceDraw(const Draw& draw, uint64_t distance,
+std::vector<at::Tensor> TraceDraw(const DrawSpec& draw, uint64_t distance,
                                   at::TensorList operands,
                                   c10::ScalarType dtype) {
   const torch::lazy::NodePtr node = MakeDrawNode(draw, distance, operands);
   std::vector<size_t> all(node->num_outputs());
   std::iota(all.begin(), all.end(), 0);
   return MakeResults(node, all, operands[0], dtype);
-}
-
-at::Tensor TraceBatchRow(const Draw& batch, uint64_t distance,
-                         at::TensorList operands, c10::ScalarType dtype,
-                         int64_t row) {
-  static thread_local std::weak_ptr<torch::lazy::Node> last;
-  torch::lazy::NodePtr node = MakeDrawNode(batch, distance, operands);
-  if (const torch::lazy::NodePtr other = last.lock();
-      other && other->hash() == node->hash() &&
-      other->operands() == node->operands()) {
-    node = other;
-  }
-  last = node;
-  return MakeResults(node, {static_cast<size_t>(row)}, operands[0], dtype)[0];
 }
 
 }  // namespace torch_xla::rng

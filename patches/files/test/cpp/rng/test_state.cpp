@@ -35,7 +35,7 @@ TEST_F(GeneratorStateTest, GraphsafeStateIsShared) {
 }
 
 TEST(StreamTest, RangesFollowEachOther) {
-  Stream stream(State{7, 4});
+  SharedState stream(State{7, 4});
   EXPECT_EQ(stream.Reserve(8), (State{7, 4}));
   EXPECT_EQ(stream.Reserve(0), (State{7, 12}));
   EXPECT_THROW(stream.Reserve(2), c10::Error);

@@ -19,6 +19,7 @@ from typing import Any, List, Mapping, Optional, Sequence, Union
 import torch
 
 from .. import rng_native
+from . import xla
 
 Generators = Union[Mapping[int, Optional[torch.Generator]],
                    Sequence[Optional[torch.Generator]]]
@@ -97,6 +98,7 @@ def _is_symbolic() -> bool:
   return torch._guards.active_fake_mode() is not None
 
 
+@xla._export
 @torch.compiler.disable
 def reserve_rows(shape: Sequence[int],
                  generators: Generators,
@@ -131,6 +133,7 @@ def _fill_from_generators(name: str, tensor: torch.Tensor,
     return _fill(name, tensor, states, *args)
   if tensor.is_inference() and not torch.is_inference_mode_enabled():
     raise RuntimeError('Cannot fill an inference tensor outside InferenceMode')
+  rng_native.check_not_cut(tensor)
   draw, rows = getattr(rng_native, name), _by_row(tensor.shape, generators)
   return tensor.copy_(
       draw(rows, tensor.shape, tensor.dtype, tensor.device, *args))
@@ -150,6 +153,7 @@ def _fill(name: str, tensor: torch.Tensor, source: Union[Generators,
   return tensor.copy_(draw(source, tensor.shape, tensor.dtype, *args))
 
 
+@xla._export
 def batched_uniform_(tensor: torch.Tensor,
                      generators: Union[Generators, torch.Tensor],
                      a: float = 0.0,
@@ -158,6 +162,7 @@ def batched_uniform_(tensor: torch.Tensor,
   return _fill('uniform_rows', tensor, generators, a, b)
 
 
+@xla._export
 def batched_normal_(tensor: torch.Tensor,
                     generators: Union[Generators, torch.Tensor],
                     mean: float = 0.0,
@@ -166,6 +171,7 @@ def batched_normal_(tensor: torch.Tensor,
   return _fill('normal_rows', tensor, generators, mean, std)
 
 
+@xla._export
 def batched_exponential_(tensor: torch.Tensor,
                          generators: Union[Generators, torch.Tensor],
                          lambd: float = 1.0) -> torch.Tensor:

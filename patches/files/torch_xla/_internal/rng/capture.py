@@ -4,23 +4,22 @@ See Note [Capturing draws] in torch_xla/csrc/rng/state/capture.h.
 """
 
 import functools
-from typing import (Any, Callable, Iterable, List, NamedTuple, Optional, Tuple)
+from typing import (Any, Iterable, List, NamedTuple, Optional, Tuple)
 
 import torch
 
 from .. import rng_native
 from . import device_module
-
-Function = Callable[..., Any]
+from .torch_patches import Function
 
 
 class Place(NamedTuple):
   """A state, in terms that hold for every run of the captured code.
 
-  It lies `offset` words after the state that the generator with the id `stream`
-  has when the run starts. If `stream` is 0, it is `seed` and `offset`.
+  It lies `offset` words after the state that the generator with the id `source`
+  has when the run starts. If `source` is 0, it is `seed` and `offset`.
   """
-  stream: int
+  source: int
   seed: int
   offset: int
 
@@ -32,7 +31,7 @@ def move(generator: torch.Generator, seed: int, offset: int) -> None:
 class Use(NamedTuple):
   """A generator that captured code drew from or moved."""
   generator: torch.Generator
-  stream: int
+  source: int
   # The graph input from which draws read its state. None if none does.
   state: Any
   # Where a run leaves it.
@@ -41,7 +40,7 @@ class Use(NamedTuple):
   @property
   def increment(self) -> int:
     """How far each run advances the generator."""
-    if self.end.stream != self.stream:
+    if self.end.source != self.source:
       raise RuntimeError(
           'This code is traced once and run many times, and cannot leave a '
           "generator reseeded or with another's state. Do that outside of it, "
@@ -91,14 +90,14 @@ class Capture:
 
   def uses(self) -> List[Use]:
     return [
-        Use(generator, stream, state, Place(*end))
-        for generator, stream, state, end in self._native.uses()
-        if state is not None or end != (stream, 0, 0)
+        Use(generator, source, state, Place(*end))
+        for generator, source, state, end in self._native.uses()
+        if state is not None or end != (source, 0, 0)
     ]
 
   def effect(self) -> Optional[Tuple[List[Place], List[Tuple[int, Place]]]]:
     """What the block has done so far, for comparing. None if nothing."""
-    draws, ends = self.draws(), [(use.stream, use.end) for use in self.uses()]
+    draws, ends = self.draws(), [(use.source, use.end) for use in self.uses()]
     return (draws, ends) if draws or ends else None
 
 

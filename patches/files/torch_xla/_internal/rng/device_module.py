@@ -12,12 +12,12 @@ import torch
 import torch_xla
 
 from .. import rng_native
-from . import seeding
+from .replicas import own_device
 
 Device = Union[torch.device, str, int, None]
 
 
-def _index(device: Device) -> int:
+def index_of(device: Device) -> int:
   if isinstance(device, str):
     device = torch.device(device) if device else None
   if isinstance(device, torch.device):
@@ -33,8 +33,8 @@ def _index(device: Device) -> int:
 
 
 @torch.compiler.disable
-def _default_generator(device: Device = None) -> torch.Generator:
-  return rng_native.default_generator(_index(device))
+def default_generator(device: Device = None) -> torch.Generator:
+  return rng_native.default_generator(index_of(device))
 
 
 def is_available() -> bool:
@@ -61,7 +61,7 @@ def current_device() -> int:
 def set_device(device: Device) -> None:
   """Sets the current device of this thread. Starts the runtime."""
   device_count()
-  rng_native.set_device(_index(device))
+  rng_native.set_device(index_of(device))
 
 
 @contextlib.contextmanager
@@ -89,14 +89,14 @@ def synchronize(device: Device = None) -> None:
 
 def manual_seed(seed: int) -> None:
   """Seeds the default generator of the current device."""
-  _default_generator().manual_seed(int(seed))
-  seeding.set_explicitly()
+  default_generator().manual_seed(int(seed))
 
 
+@torch.compiler.disable
 def manual_seed_all(seed: int) -> None:
   """Seeds the default generators of all devices, or of this replica's."""
-  seeding.seed_devices(seed)
-  seeding.set_explicitly()
+  seed = torch.Generator('xla').manual_seed(int(seed)).initial_seed()
+  rng_native.seed_default_generators(seed, own_device())
 
 
 def seed() -> None:
@@ -111,18 +111,17 @@ def seed_all() -> None:
 
 def initial_seed() -> int:
   """Returns the seed of the default generator of the current device."""
-  return _default_generator().initial_seed()
+  return default_generator().initial_seed()
 
 
 def get_rng_state(device: Device = 'xla') -> torch.Tensor:
   """Returns the state of a default generator: 16 bytes, seed then offset."""
-  return _default_generator(device).get_state()
+  return default_generator(device).get_state()
 
 
 def set_rng_state(new_state: torch.Tensor, device: Device = 'xla') -> None:
   """Sets the state of a default generator. A state of CUDA's works too."""
-  _default_generator(device).set_state(new_state)
-  seeding.set_explicitly()
+  default_generator(device).set_state(new_state)
 
 
 def get_rng_state_all() -> List[torch.Tensor]:
@@ -135,10 +134,10 @@ def set_rng_state_all(new_states: Iterable[torch.Tensor]) -> None:
 
   A replica's thread sets only that of its own device.
   """
-  checked = [(_index(index), torch.Generator('xla').set_state(state))
+  checked = [(index_of(index), torch.Generator('xla').set_state(state))
              for index, state in enumerate(new_states)]
   for index, source in checked:
-    if seeding.own_device() in (None, index):
+    if own_device() in (None, index):
       set_rng_state(source.get_state(), index)
 
 

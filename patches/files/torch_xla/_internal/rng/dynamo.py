@@ -1,17 +1,14 @@
 """Keeps the draws of a compiled FX graph those of the eager program."""
 
 import contextlib
-import functools
 import operator
-from typing import Any, Callable, Dict, Iterator, List, Optional
+from typing import Any, Dict, Iterator, List, Optional
 
 import torch
 from torch.utils import _pytree as pytree
 
-from .capture import Capture, Use
-from .functional import STATE_OPERATORS
-
-Function = Callable[..., Any]
+from .capture import Capture, Function, Use
+from .state_operators import STATE_OPERATORS
 
 
 def is_draw(node: torch.fx.Node) -> bool:
@@ -20,14 +17,18 @@ def is_draw(node: torch.fx.Node) -> bool:
           torch.Tag.nondeterministic_seeded in getattr(node.target, 'tags', ()))
 
 
+def is_backward(module: torch.fx.GraphModule) -> bool:
+  inputs = module.graph.find_nodes(op='placeholder')
+  return any(node.name.startswith('tangents') for node in inputs)
+
+
 def drop_repeated_draws(module: torch.fx.GraphModule) -> torch.fx.GraphModule:
   """Removes the unused draws of a backward graph. Leaves other graphs alone.
 
   AOTAutograd can copy the forward pass's draws into the backward graph, and
   then keeps them for their side effect: to advance the generator once more.
   """
-  inputs = module.graph.find_nodes(op='placeholder')
-  if any(node.name.startswith('tangents') for node in inputs):
+  if is_backward(module):
     for node in reversed(module.graph.nodes):
       if is_draw(node) and not node.users:
         module.graph.erase_node(node)
@@ -62,7 +63,7 @@ def _tensor_of(node: torch.fx.Node) -> torch.fx.Node:
     return node.graph.call_function(operator.getitem, (node, -1))
 
 
-def _keep_draws_in_order(module: torch.fx.GraphModule) -> None:
+def keep_draws_in_order(module: torch.fx.GraphModule) -> None:
   """Makes each draw depend on the one before it on its device.
 
   Partitioning sorts a graph topologically, which would otherwise be free to
@@ -94,15 +95,3 @@ def rehearsal() -> Iterator[List[Use]]:
   finally:
     torch.default_generator.set_state(cpu_state)
   uses += [use for use in capture.uses() if use.state is not None]
-
-
-def partition_with_draws(partition: Function) -> Function:
-  """Decorates the partitioner, which runs the graph twice to inspect it."""
-
-  @functools.wraps(partition)
-  def wrapper(module: torch.fx.GraphModule, *args: Any) -> Any:
-    _keep_draws_in_order(module)
-    with rehearsal():
-      return partition(module, *args)
-
-  return wrapper

@@ -4,29 +4,39 @@ It is `offset << 64 | seed`. So any integer below 2^64, be it a seed or a state
 saved before offsets existed, means that seed at offset 0.
 """
 
+import contextlib
 import operator
+from typing import Any
 
 import torch
 
-from . import seeding
-from .device_module import Device, _default_generator, set_rng_state
+from .. import rng_native
+from .device_module import Device, default_generator, index_of
+from .seeding import Fork
 
 
+@torch.compiler.disable
 def get_state(device: Device = None) -> int:
-  generator = _default_generator(device)
-  return int.from_bytes(bytes(generator.get_state().tolist()), 'little')
+  seed, offset = rng_native.save_state(default_generator(device))
+  return offset << 64 | seed
 
 
+@torch.compiler.disable
 def set_state(state: int, device: Device = None) -> None:
   state = operator.index(state)
   if not -2**63 <= state < 2**128:
     raise ValueError(f'{state} is neither a seed nor an XLA RNG state')
   if state < 0:
     state += 2**64  # As in torch.manual_seed.
-  data = bytearray(state.to_bytes(16, 'little'))
-  set_rng_state(torch.frombuffer(data, dtype=torch.uint8), device)
+  offset, seed = divmod(state, 2**64)
+  rng_native.load_state(default_generator(device), seed, offset)
 
 
 def manual_seed(seed: int, device: Device = None) -> None:
-  _default_generator(device).manual_seed(operator.index(seed))
-  seeding.set_explicitly()
+  default_generator(device).manual_seed(operator.index(seed))
+
+
+@torch.compiler.disable
+def fork(device: Device = None, enabled: bool = True) -> Any:
+  """Unlike saving and setting the state, this does not count as setting it."""
+  return Fork([index_of(device)]) if enabled else contextlib.nullcontext()

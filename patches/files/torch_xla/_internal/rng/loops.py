@@ -6,10 +6,8 @@ table of states for each generator among the tensors that it iterates over.
 """
 
 import contextlib
-import dataclasses
-import functools
 import warnings
-from typing import Any, Callable, Iterator, List, Optional, Sequence, Tuple
+from typing import Any, Callable, Iterator, List, Optional, Sequence
 
 import torch
 
@@ -41,7 +39,7 @@ def _reserve(use: Use, iterations: int) -> Optional[torch.Tensor]:
     return rng_native.trace_states(generator, count, increment,
                                    use.state.device)
 
-  if end.stream == 0:
+  if end.source == 0:
     first = None if use.state is None else states(1, 0)
     move(generator, end.seed, end.offset)
     if first is None or iterations == 1:
@@ -66,8 +64,8 @@ def _reserved(uses: List[Use], iterations: int) -> Iterator[List[torch.Tensor]]:
     undo.pop_all()
 
 
-def _loop(build: Callable[[Function, Tensors], Any], body: Function,
-          iterations: int) -> Any:
+def build_loop(build: Callable[[Function, Tensors], Any], body: Function,
+               iterations: int) -> Any:
   """Builds a loop whose iterations draw one after another.
 
   Args:
@@ -91,51 +89,3 @@ def _loop(build: Callable[[Function, Tensors], Any], body: Function,
 
   with _reserved(first.uses(), iterations) as tables:
     return build(body_with_states, tables)
-
-
-def without_draws(trace: Function) -> Function:
-  """Decorates a function that runs user code only to record its graph."""
-
-  @functools.wraps(trace)
-  def wrapper(*args: Any, **kwargs: Any) -> Any:
-    with Capture():
-      return trace(*args, **kwargs)
-
-  return wrapper
-
-
-def scan_with_draws(scan: Function) -> Function:
-  """Decorates `_scan_impl_flat`."""
-
-  @functools.wraps(scan)
-  def wrapper(fn: Function,
-              init: Tensors,
-              xs: Tensors,
-              reverse: bool = False) -> Tuple[Tensors, Tensors]:
-
-    def build(body: Function, tables: Tensors) -> Any:
-      tables = [table.flip(0) if reverse else table for table in tables]
-      return scan(lambda carry, x: body(x, carry), init, [*xs, *tables],
-                  reverse)
-
-    return _loop(build, lambda x, carry: fn(carry, x), len(xs[0]))
-
-  return wrapper
-
-
-def accumulate_with_draws(accumulate: Function) -> Function:
-  """Decorates `_gradient_accumulation_impl`."""
-
-  @functools.wraps(accumulate)
-  def wrapper(context: Any, body_fn: Function, iterable_tensors: Tensors,
-              params: Tensors, carried_tensors: Tensors) -> Any:
-
-    def build(body: Function, tables: Tensors) -> Any:
-      tensors = (*iterable_tensors, *tables)
-      return accumulate(
-          dataclasses.replace(context, num_iterable_tensors=len(tensors)), body,
-          tensors, params, carried_tensors)
-
-    return _loop(build, body_fn, context.num_gradient_steps)
-
-  return wrapper

@@ -1,6 +1,5 @@
 """Draws in graphs that are kept and run later: exported, or assumed pure."""
 
-import copy
 import dataclasses
 import functools
 from typing import Any
@@ -11,7 +10,7 @@ import torch_xla
 
 from .. import rng_native
 from .capture import Capture, Function, UsesGenerators, only_if_pure
-from .device_module import _default_generator
+from .device_module import default_generator
 
 # An exported function takes the state as the parameter with this name, followed
 # by the number of words that a call consumes. So the saved format is the same.
@@ -21,27 +20,29 @@ _STATE = 'rng_state.advance_'
 _MARKER = (0x7A3C91E5, -0x1B6D42F9, 0x5E08C7A4, -0x63F1B2D7)
 
 
-def export_with_draws(export: Function) -> Function:
-  """Decorates `_exported_program_to_stablehlo_bundle`."""
+class Export(Capture):
+  """The block in which a model is traced for export."""
 
-  @functools.wraps(export)
-  def wrapper(exported_model: Any, options: Any) -> Any:
-    generator = _default_generator()
+  def __init__(self) -> None:
+    self._generator = default_generator()
     marker = torch.tensor(_MARKER, dtype=torch.int32, device='cpu')
-    with Capture([(generator, marker.to(torch_xla.device()))]) as capture:
-      bundle = export(exported_model, options)
-      name = f'{_STATE}{capture.place_of(generator).offset}'
+    super().__init__([(self._generator, marker.to(torch_xla.device()))])
+
+  def add_state(self, bundle: Any) -> None:
+    """Makes the state a parameter of a `StableHLOModelBundle` that has drawn."""
+    if any(place.source != rng_native.state_id(self._generator)
+           for place in self.draws()):
+      raise RuntimeError(
+          'An exported model can draw only from the default generator.')
     constants = bundle.additional_constants
     position = next(
         (index for index, value in enumerate(constants)
          if value.shape == (4,) and tuple(value.tolist()) == _MARKER), None)
-    if any(place.stream != rng_native.stream_id(generator)
-           for place in capture.draws()):
-      raise RuntimeError(
-          'An exported model can draw only from the default generator.')
     if position is None:
-      return bundle
+      return
 
+    (use,) = (use for use in self.uses() if use.state is not None)
+    name = f'{_STATE}{use.end.offset}'
     del constants[position]
     locations = bundle.stablehlo_funcs[0].meta.input_locations
     for index, location in enumerate(locations):
@@ -49,49 +50,41 @@ def export_with_draws(export: Function) -> Function:
         locations[index] = location.parameter(name)
       elif location.type_.value == 'constant' and location.position > position:
         location.position -= 1
-    bundle.state_dict[name] = generator.get_state().view(torch.int32).numpy()
-    return bundle
-
-  return wrapper
+    bundle.state_dict[name] = self._generator.get_state().view(
+        torch.int32).numpy()
 
 
-def evaluate_with_draws(evaluate: Function) -> Function:
-  """Decorates `StableHLOGraphModule.evaluate`."""
+def with_next_state(bundle: Any, meta: Any) -> Any:
+  """`bundle`, for one more call of the function that `meta` describes."""
+  states = {
+      location.name:
+          rng_native.upload_state(default_generator(),
+                                  int(location.name[len(_STATE):]),
+                                  torch_xla.device())
+      for location in meta.input_locations
+      if location.name.startswith(_STATE)
+  }
+  return dataclasses.replace(
+      bundle, state_dict={
+          **bundle.state_dict,
+          **states
+      }) if states else bundle
 
-  @functools.wraps(evaluate)
-  def wrapper(self: Any, method_name: str, args: Any) -> Any:
-    for location in self._name_to_stablehlo[method_name].meta.input_locations:
-      if location.name.startswith(_STATE):
-        state = rng_native.upload_state(_default_generator(),
-                                        int(location.name[len(_STATE):]),
-                                        torch_xla.device())
-        values = {**self._bundle.state_dict, location.name: state}
-        self = copy.copy(self)
-        self._bundle = dataclasses.replace(self._bundle, state_dict=values)
-    return evaluate(self, method_name, args)
 
-  return wrapper
+def cached_if_pure(make: Function, func: Function, use_cache: bool) -> Function:
+  """`make(func, use_cache)`, but a function that draws is never cached."""
+  uncached = make(func, False)
+  if not use_cache:
+    return uncached
+  chosen = make(only_if_pure(func), True)
 
-
-def pure_with_draws(assume_pure_torch: Function) -> Function:
-  """Decorates `assume_pure_torch`: a function that draws is never cached."""
-
-  @functools.wraps(assume_pure_torch)
-  def wrapper(func: Function, use_cache: bool = False) -> Function:
-    uncached = assume_pure_torch(func, False)
-    if not use_cache:
-      return uncached
-    chosen = assume_pure_torch(only_if_pure(func), True)
-
-    @functools.wraps(func)
-    def call(*args: Any, **kwargs: Any) -> Any:
-      nonlocal chosen
-      try:
-        return chosen(*args, **kwargs)
-      except UsesGenerators:
-        chosen = uncached
+  @functools.wraps(func)
+  def call(*args: Any, **kwargs: Any) -> Any:
+    nonlocal chosen
+    try:
       return chosen(*args, **kwargs)
+    except UsesGenerators:
+      chosen = uncached
+    return chosen(*args, **kwargs)
 
-    return call
-
-  return wrapper
+  return call

@@ -8,19 +8,20 @@ generator where the body did.
 """
 
 import contextlib
-import functools
+import itertools
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 import torch
+from torch._functorch import aot_autograd
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import (TorchDispatchMode,
                                           _disable_current_modes)
 
 from .capture import Capture, Function, Place, check_repeats, move
-from .device_module import _default_generator
+from .device_module import default_generator
 from .dynamo import drop_repeated_draws, is_draw
-from .functional import STATE_OPERATORS, xla_device
+from .state_operators import STATE_OPERATORS, xla_device
 
 # The key of a node's `_Draw` in its `meta`.
 _DRAW = 'xla_rng_draw'
@@ -46,7 +47,7 @@ class _Trace:
 
   def __init__(self, capture: Capture) -> None:
     self.capture = capture
-    self.default = _default_generator()
+    self.default = default_generator()
     # Where a draw that just goes on with the default generator would start.
     self.next = self.first = capture.place_of(self.default)
     # Whether the graph does the same with no help.
@@ -68,13 +69,13 @@ class _Trace:
   def end_forward(self) -> None:
     self.in_backward = True
     self.effect = self.capture.effect()
-    self.generators = {self.first.stream: self.default}
-    self.ends = {self.first.stream: self.first}
+    self.generators = {self.first.source: self.default}
+    self.ends = {self.first.source: self.first}
     for use in self.capture.uses():
-      self.generators[use.stream] = use.generator
-      self.ends[use.stream] = use.end
-    self.is_plain &= self.ends == {self.first.stream: self.next}
-    self.next = self.ends[self.first.stream]
+      self.generators[use.source] = use.generator
+      self.ends[use.source] = use.end
+    self.is_plain &= self.ends == {self.first.source: self.next}
+    self.next = self.ends[self.first.source]
 
 
 class _Recorder(TorchDispatchMode):
@@ -104,7 +105,7 @@ class _Recorder(TorchDispatchMode):
     self._open.close()
 
   def _advance(self, op: Function, args: Any, kwargs: Any) -> None:
-    """Makes the same call on real tensors, which moves the captured stream."""
+    """Makes the same call on real tensors, which moves the captured state."""
     with _disable_current_modes(), torch._C._ForceDispatchKeyGuard(*self._keys):
       args, kwargs = pytree.tree_map_only(
           torch.Tensor,
@@ -136,9 +137,10 @@ class _Recorder(TorchDispatchMode):
                                         (args, kwargs))
     proxy: Any = get_proxy_mode()
     nodes = proxy.tracer.graph.nodes if proxy else ()
-    known = len(nodes)
+    last = next(reversed(nodes), None)
     result = op(*args, **kwargs)
-    for node in [node for node in list(nodes)[known:] if is_draw(node)][:1]:
+    added = itertools.takewhile(lambda node: node is not last, reversed(nodes))
+    for node in [node for node in added if is_draw(node)][-1:]:
       node.meta[_DRAW] = draw
     return result
 
@@ -150,13 +152,13 @@ class _Replay(torch.fx.Interpreter):
     super().__init__(module)
     self._trace = trace
     self._starts = {
-        stream: _state(generator)
-        for stream, generator in trace.generators.items()
+        source: _state(generator)
+        for source, generator in trace.generators.items()
     }
     self._expected = trace.first
 
   def _resolve(self, place: Place) -> Tuple[int, int]:
-    seed, offset = self._starts.get(place.stream, (place.seed, 0))
+    seed, offset = self._starts.get(place.source, (place.seed, 0))
     return seed, (offset + place.offset) % 2**64
 
   def run_node(self, node: torch.fx.Node) -> Any:
@@ -169,8 +171,8 @@ class _Replay(torch.fx.Interpreter):
       move(trace.default, *self._resolve(draw.start))
       self._expected = draw.end
     elif node.op == 'output':
-      for stream, end in trace.ends.items():
-        move(trace.generators[stream], *self._resolve(end))
+      for source, end in trace.ends.items():
+        move(trace.generators[source], *self._resolve(end))
     return super().run_node(node)
 
 
@@ -179,7 +181,7 @@ def _replaying(module: torch.fx.GraphModule, trace: _Trace) -> Function:
   fixed = {
       place.seed
       for place in (*trace.starts, *trace.ends.values())
-      if place.stream == 0
+      if place.source == 0
   }
   kept = [(generator, generator.initial_seed())
           for generator in trace.generators.values()
@@ -213,38 +215,33 @@ def _partition(partition_fn: Function, trace: _Trace,
   return forward, backward
 
 
-def aot_function_with_draws(aot_function: Function) -> Function:
-  """Decorates `aot_function`, for compilers that take any callable."""
+def aot_function(fn: Function, fw_compiler: Function, bw_compiler: Function,
+                 partition_fn: Function) -> Function:
+  """AOTAutograd's function of that name, for compilers that take any callable."""
+  recorder = _Recorder()
 
-  @functools.wraps(aot_function)
-  def wrapper(fn: Function, fw_compiler: Function, bw_compiler: Function,
-              partition_fn: Function) -> Function:
-    recorder = _Recorder()
+  def partition(*args: Any, **kwargs: Any) -> Any:
+    recorder.stop()
+    check_repeats(recorder.traces[0].effect, recorder.traces[-1].effect)
+    return _partition(partition_fn, recorder.traces[-1], *args, **kwargs)
 
-    def partition(*args: Any, **kwargs: Any) -> Any:
+  def compile_forward(module: torch.fx.GraphModule, inputs: Any) -> Any:
+    recorder.stop()
+    trace = recorder.traces[-1]
+    return fw_compiler(
+        module if trace.is_plain else _replaying(module, trace), inputs)
+
+  compiled = aot_autograd.aot_function(
+      lambda *args: recorder.run(fn, *args),
+      fw_compiler=compile_forward,
+      bw_compiler=bw_compiler,
+      partition_fn=partition)
+
+  def call(*args: Any) -> Any:
+    try:
+      with recorder:
+        return compiled(*args)
+    finally:
       recorder.stop()
-      check_repeats(recorder.traces[0].effect, recorder.traces[-1].effect)
-      return _partition(partition_fn, recorder.traces[-1], *args, **kwargs)
 
-    def compile_forward(module: torch.fx.GraphModule, inputs: Any) -> Any:
-      recorder.stop()
-      trace = recorder.traces[-1]
-      return fw_compiler(
-          module if trace.is_plain else _replaying(module, trace), inputs)
-
-    compiled = aot_function(
-        lambda *args: recorder.run(fn, *args),
-        fw_compiler=compile_forward,
-        bw_compiler=bw_compiler,
-        partition_fn=partition)
-
-    def call(*args: Any) -> Any:
-      try:
-        with recorder:
-          return compiled(*args)
-      finally:
-        recorder.stop()
-
-    return call
-
-  return wrapper
+  return call

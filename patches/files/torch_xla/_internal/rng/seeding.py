@@ -1,148 +1,156 @@
-"""Which devices a seed reaches, and how to take a seed back.
+"""When `torch.manual_seed`, `fork_rng` and `torch.set_rng_state` reach XLA.
 
-`torch.manual_seed` seeds XLA too. Much code saves the CPU's state, seeds, and
-restores only the CPU's. XLA would then go on from that seed, and repeat its
-numbers whenever that code runs. So a saved CPU state carries a mark, and
-restoring it undoes the seeding that has happened since.
+They name no XLA device, and much code that calls them has never heard of one.
+
+1. `torch.manual_seed` seeds XLA for the main thread, for a replica's thread,
+   and for any thread that goes on to draw on XLA. There, the seed waits.
+2. Any other thread, such as a data loader's, changes nothing on XLA.
+3. Restoring a CPU state undoes the seeds that this thread gave since it saved
+   that state, or XLA would start from them again and again. It does nothing
+   else, and never sends XLA back over numbers that were drawn.
+4. What the program has set on XLA itself stays.
+5. Where a rule cannot be kept, XLA is left alone, with one warning.
+
+Nothing here depends on what the CPU's state holds, since a loader's thread can
+change that at any time.
 """
 
 import threading
 import warnings
-from typing import Any, List, Optional
+import weakref
+from typing import Any, List, Optional, Tuple
 
 import torch
 from torch.utils._python_dispatch import _disable_current_modes
-from torch.utils.weak import WeakIdKeyDictionary
-
-import torch_xla
 
 from .. import rng_native
+from .replicas import is_replica, own_device
 
 
-def own_device() -> Optional[int]:
-  """The index of this replica's device. None if all devices are this thread's.
+class _Seed:
+  """A thread's seeds form a list. A saved CPU state points into that list, and
+  keeps alive the part that it can undo."""
 
-  Where a process has several devices, `torch_xla.launch` gives each a thread.
-  """
-  if (threading.current_thread() is not threading.main_thread() and
-      rng_native.is_runtime_started() and
-      torch_xla._XLAC._xla_get_replication_devices_count() > 0):
-    return rng_native.current_device()
-  return None
-
-
-@torch.compiler.disable
-def seed_devices(seed: int) -> None:
-  """Seeds this thread's devices."""
-  seed = torch.Generator('xla').manual_seed(int(seed)).initial_seed()
-  index = own_device()
-  if index is None:
-    rng_native.seed_default_generators(seed)
-  else:
-    rng_native.default_generator(index).manual_seed(seed)
-
-
-class Mark:
-  """A moment in one thread."""
-
-  def __init__(self) -> None:
-    self.capture = rng_native.capture_id()
-    # The default generators just before torch first seeded them after it.
-    self.before: Any = None
+  def __init__(self, native: Any = None) -> None:
+    self.native = native
+    self.next: Optional[_Seed] = None
+    self.previous: Any = lambda: None
 
 
 class _Thread(threading.local):
 
   def __init__(self) -> None:
-    # By the state that torch.get_rng_state returned.
-    self.marks = WeakIdKeyDictionary()
-    # How often torch has seeded XLA, or taken a seed back.
-    self.changes = 0
-    # torch's seed, if XLA has not been set since.
-    self.seed: Optional[int] = None
-    # Whether the CPU has since been restored to a state with no mark.
+    self.last = _Seed()
+    # Another for each thread, and for each block that may be recomputed.
+    self.block = object()
+    # For the warning: the latest seed, the CPU's seeds before and after it,
+    # whether the CPU has been restored since, and whether that was so before.
+    self.latest: Any = None
+    self.cpu_seeds: Optional[Tuple[int, int]] = None
     self.cpu_restored = False
+    self.warned = False
 
 
 _thread = _Thread()
 
 
-@torch.compiler.disable
-def _marks() -> List[Mark]:
-  capture = rng_native.capture_id()
-  return [mark for mark in _thread.marks.values() if mark.capture == capture]
+def _scope() -> Tuple[Any, ...]:
+  """A saved state undoes seeds only in the scope in which it was saved."""
+  return (_thread.block, rng_native.interceptor_id(),
+          torch._C._current_graph_task_id())
 
 
-def _about_to_change() -> None:
-  _thread.changes += 1
-  state = rng_native.DefaultGeneratorsState()
-  for mark in _marks():
-    mark.before = mark.before or state
+def _has_devices() -> bool:
+  return (threading.current_thread() is threading.main_thread() or
+          is_replica() or bool(rng_native.interceptor_id()))
 
 
-@torch.compiler.disable
-def seed_for_torch(seed: int) -> None:
-  """XLA's part of `torch.manual_seed`."""
-  torch.Generator('xla').manual_seed(int(seed))  # Refuses a bad one.
-  if _thread.cpu_restored and _thread.seed == seed:
+def _warn_if_left_behind(seed: int) -> None:
+  last, cpu_seed = _thread.latest, torch.initial_seed()
+  # Through torch.default_generator, the CPU can be restored unnoticed.
+  unnoticed = cpu_seed != seed and _thread.cpu_seeds == (cpu_seed, seed)
+  warn = (_thread.cpu_restored or unnoticed) and last and last.in_effect()
+  if warn and not _thread.warned:
     warnings.warn(
-        'torch.manual_seed also seeds XLA. It was called with this seed '
-        "before, and then only the CPU's state was restored, so XLA will now "
-        'repeat its random numbers. To seed for a while, use '
+        "torch.manual_seed also seeds XLA. After the last call only the CPU's "
+        'state was restored, so XLA went on from that seed, and repeats its '
+        'random numbers whenever a seed comes again. To seed for a while, use '
         'torch.random.fork_rng().',
         stacklevel=1)
-  _about_to_change()
-  seed_devices(seed)
-  _thread.seed, _thread.cpu_restored = seed, False
+  _thread.cpu_seeds = cpu_seed, seed
+  _thread.cpu_restored, _thread.warned = False, bool(warn)
 
 
-@torch.compiler.disable
-def set_explicitly() -> None:
-  """Notes that the program has set an XLA state itself, which is to stay."""
-  _thread.seed = None
-  for mark in _marks():
-    mark.before = None
+def seeded(seed: int) -> None:
+  """XLA's part of `torch.manual_seed`."""
+  seed = torch.Generator('xla').manual_seed(int(seed)).initial_seed()
+  _warn_if_left_behind(seed)
+  new = _Seed(rng_native.TorchSeed(seed, own_device(), not _has_devices()))
+  new.previous = weakref.ref(_thread.last)
+  _thread.last.next = new
+  _thread.last, _thread.latest = new, new.native
 
 
-def cpu_state_saved(state: torch.Tensor) -> None:
-  _thread.marks[state] = Mark()
+def cpu_saved(state: torch.Tensor) -> None:
+  # Not on the tensor, whose attributes torch.save would store.
+  vars(state.untyped_storage())['_xla_seed'] = _scope(), _thread.last
 
 
-def cpu_state_restored(state: torch.Tensor, replaced: torch.Tensor) -> None:
-  mark = _thread.marks.get(state)
-  if mark is None:
-    # torch's compilers restore a copy of a state that has not changed.
+def cpu_restored(state: torch.Tensor, replaced: torch.Tensor) -> None:
+  scope, seed = vars(state.untyped_storage()).get('_xla_seed', (None, None))
+  if scope == _scope():
+    _undo_after(seed)
+  elif scope is None and not (rng_native.interceptor_id() or
+                              torch._guards.TracingContext.try_get()):
+    # A copy. torch's compilers restore one of a state that has not changed.
     with _disable_current_modes():
-      _thread.cpu_restored |= not (rng_native.capture_id() or
-                                   torch.equal(state, replaced))
-  elif mark.before and mark.capture == rng_native.capture_id():
-    before = mark.before
-    _about_to_change()
-    before.restore(own_device())
-    _thread.seed = None
-    for other in _marks():
-      if other.before is before:
-        other.before = None
+      _thread.cpu_restored |= not torch.equal(state, replaced)
 
 
-class Fork:
-  """Restores `devices`, or all of this thread's if torch seeds them inside."""
+def _undo_after(seed: _Seed) -> None:
+  later = [seed]
+  while later[-1].next is not None:
+    later.append(later[-1].next)
+    later[-2].next = None
+  if later[1:]:
+    rng_native.undo_seeds([each.native for each in later[1:]],
+                          seed.native if seed.previous() else None)
+    _thread.last, _thread.cpu_restored = seed, True
 
-  def __init__(self, devices: Optional[List[int]]) -> None:
-    self._devices = devices
+
+class Recomputed:
+  """A block that a backward pass may run again, from XLA's state at its start.
+
+  It could not undo an earlier seed a second time, so it does not undo one.
+  """
 
   @torch.compiler.disable
   def __enter__(self) -> None:
-    self._state = rng_native.DefaultGeneratorsState()
-    self._marks = [(mark, mark.before) for mark in _marks()]
-    self._thread = vars(_thread).copy()
+    self._outer, _thread.block = _thread.block, self
 
   @torch.compiler.disable
   def __exit__(self, *_: Any) -> None:
-    if self._devices is None or _thread.changes != self._thread['changes']:
-      self._state.restore(own_device())
-    for index in self._devices or ():
-      self._state.restore(index)
-    for mark, before in self._marks:
-      mark.before = before
-    vars(_thread).update(self._thread)
+    _thread.block = self._outer
+
+
+class Fork:
+  """Restores `devices`, or else all of this thread's.
+
+  A `bare` fork does not name XLA, so it does nothing in a thread that has no
+  devices and uses none.
+  """
+
+  def __init__(self,
+               devices: Optional[List[int]] = None,
+               bare: bool = False) -> None:
+    self._devices, self._bare = devices, bare
+
+  @torch.compiler.disable
+  def __enter__(self) -> None:
+    self._native = rng_native.Fork()
+
+  @torch.compiler.disable
+  def __exit__(self, *_: Any) -> None:
+    if not self._bare or _has_devices() or self._native.used():
+      for index in [own_device()] if self._devices is None else self._devices:
+        self._native.restore(index)

@@ -4,7 +4,6 @@ The number of iterations is known only on the device. So the loop carries the
 generators' states, runs at once, and hands their last values back to the host.
 """
 
-import functools
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 import torch
@@ -31,14 +30,14 @@ def _trace(step: Function,
     outputs += [_state(use.generator) for use in moved]
   with Capture():
     for use in moved:
-      if use.end.stream == 0:
+      if use.end.source == 0:
         move(use.generator, use.end.seed, use.end.offset)
     with Capture() as second:
       step(*inputs)
   check_repeats(effect, second.effect())
   # A state that was only copied has become an input too.
-  uses = {use.stream: use for use in first.uses()}
-  ordered = [uses.pop(use.stream) for use in moved] + list(uses.values())
+  uses = {use.source: use for use in first.uses()}
+  ordered = [uses.pop(use.source) for use in moved] + list(uses.values())
   return ordered, outputs + [use.state for use in uses.values()]
 
 
@@ -77,7 +76,7 @@ def _repeat(inputs: Sequence[Optional[torch.Tensor]], outputs: Tensors,
 
 def _run(cond_fn: Function, body_fn: Function, carried: Tensors,
          additional: Tensors) -> List[torch.Tensor]:
-  if rng_native.capture_id():
+  if rng_native.interceptor_id():
     raise RuntimeError(
         'A while_loop that draws random numbers cannot be part of another loop '
         'or of a compiled function: only running it tells how far it advances '
@@ -111,22 +110,12 @@ def _run(cond_fn: Function, body_fn: Function, carried: Tensors,
   return results[1:1 + len(carried)]
 
 
-def while_with_draws(while_loop: Function) -> Function:
-  """Decorates `_xla_while_loop_wrapper`."""
-
-  @functools.wraps(while_loop)
-  def wrapper(cond_fn: Function,
-              body_fn: Function,
-              carried_inputs: Tensors,
-              additional_inputs: Optional[Tensors] = None,
-              **kwargs: Any) -> Any:
-    with warning_of_cpu_draws():
-      try:
-        return while_loop(
-            only_if_pure(cond_fn), only_if_pure(body_fn), carried_inputs,
-            additional_inputs, **kwargs)
-      except UsesGenerators:
-        pass
-      return _run(cond_fn, body_fn, carried_inputs, additional_inputs or ())
-
-  return wrapper
+def while_loop(build: Function, cond_fn: Function, body_fn: Function,
+               carried: Tensors, additional: Optional[Tensors]) -> Any:
+  """Returns `build(cond_fn, body_fn)`, unless one of the two uses a generator."""
+  with warning_of_cpu_draws():
+    try:
+      return build(only_if_pure(cond_fn), only_if_pure(body_fn))
+    except UsesGenerators:
+      pass
+    return _run(cond_fn, body_fn, carried, additional or ())

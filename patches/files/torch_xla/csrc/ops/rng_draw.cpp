@@ -1,6 +1,8 @@
 #include "torch_xla/csrc/ops/rng_draw.h"
 
 #include <sstream>
+#include <tuple>
+#include <type_traits>
 #include <vector>
 
 // PyTorch.
@@ -23,13 +25,19 @@ torch::lazy::OpKind DrawOpKind() {
   return kind;
 }
 
-torch::lazy::hash_t HashDraw(const rng::Draw& draw, uint64_t distance) {
-  return torch::lazy::MHash(
-      static_cast<int>(draw.sampler), draw.dtype, draw.sizes,
-      draw.resident_threads, draw.standard, draw.per_row, draw.stride,
-      draw.from_table, draw.batch_rows, draw.numbers,
-      static_cast<int>(draw.target.generator),
-      static_cast<int>(draw.target.products), draw.target.spmd, distance);
+torch::lazy::hash_t HashDraw(const rng::DrawSpec& draw, uint64_t distance) {
+  const auto hashable = [](const auto& field) {
+    if constexpr (std::is_enum_v<std::decay_t<decltype(field)>>) {
+      return static_cast<int>(field);
+    } else {
+      return field;
+    }
+  };
+  return std::apply(
+      [&](const auto&... fields) {
+        return torch::lazy::MHash(distance, hashable(fields)...);
+      },
+      draw.Tie());
 }
 
 xla::Shape NodeShape(const std::vector<xla::Shape>& results) {
@@ -39,12 +47,12 @@ xla::Shape NodeShape(const std::vector<xla::Shape>& results) {
 
 }  // namespace
 
-RngDraw::RngDraw(torch::lazy::OpList operands, const rng::Draw& draw,
+RngDraw::RngDraw(torch::lazy::OpList operands, const rng::DrawSpec& draw,
                  uint64_t distance)
     : RngDraw(operands, draw, distance,
               rng::GetResultShapes(draw, XlaTypeFromTorchType(draw.dtype))) {}
 
-RngDraw::RngDraw(torch::lazy::OpList operands, const rng::Draw& draw,
+RngDraw::RngDraw(torch::lazy::OpList operands, const rng::DrawSpec& draw,
                  uint64_t distance, const std::vector<xla::Shape>& results)
     : XlaNode(DrawOpKind(), operands, NodeShape(results), results.size(),
               HashDraw(draw, distance)),

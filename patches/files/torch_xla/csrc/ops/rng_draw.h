@@ -6,7 +6,7 @@
 
 // PyTorch/XLA.
 #include "torch_xla/csrc/ir.h"
-#include "torch_xla/csrc/rng/layout/draw.h"
+#include "torch_xla/csrc/rng/spec/draw_spec.h"
 
 namespace torch_xla {
 
@@ -14,7 +14,7 @@ namespace torch_xla {
 // that is its first operand.
 class RngDraw : public XlaNode {
  public:
-  RngDraw(torch::lazy::OpList operands, const rng::Draw& draw,
+  RngDraw(torch::lazy::OpList operands, const rng::DrawSpec& draw,
           uint64_t distance);
 
   XlaOpVector Lower(LoweringContext* context) const override;
@@ -22,10 +22,10 @@ class RngDraw : public XlaNode {
   std::string ToString() const override;
 
  private:
-  RngDraw(torch::lazy::OpList operands, const rng::Draw& draw,
+  RngDraw(torch::lazy::OpList operands, const rng::DrawSpec& draw,
           uint64_t distance, const std::vector<xla::Shape>& results);
 
-  const rng::Draw draw_;
+  const rng::DrawSpec draw_;
   const uint64_t distance_;
 };
 

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -12,24 +11,30 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/Device.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/layout/draw.h"
-#include "torch_xla/csrc/rng/state/stream.h"
+#include "torch_xla/csrc/rng/spec/draw_spec.h"
 
 namespace torch_xla::rng {
 
 // All that this folder needs from outside of it. See README.md.
 
-// A generator for `stream`. As on CUDA, it can draw on any device of its type,
-// and `index` may be -1.
-at::Generator MakeGenerator(c10::DeviceIndex index,
-                            std::shared_ptr<Stream> stream);
-
-// Throws unless `generator` is one of those.
-std::shared_ptr<Stream> GetStream(const at::Generator& generator);
-
 bool IsRuntimeStarted();
+
+// The index of the current XLA device. Before the runtime starts it is 0.
+inline c10::DeviceIndex CurrentDeviceIndex() {
+  return IsRuntimeStarted()
+             ? c10::impl::VirtualGuardImpl(at::kXLA).getDevice().index()
+             : 0;
+}
+
+// The generator that draws on a device use unless they are given one. -1 means
+// the current device.
+const at::Generator& DefaultGenerator(c10::DeviceIndex index = -1);
+
+// The value of $XLA_RNG_BIT_GENERATOR if it is not set.
+const char* DefaultBitGenerator();
 
 // The kernel that `op` now has for `key`. It outlives its own replacement.
 using BoxedKernel = std::function<void(
@@ -60,15 +65,9 @@ at::Tensor Upload(const at::Tensor& host, c10::Device device);
 
 // Adds `draw` to the graph, `distance` words after the state in operands[0].
 // The floating-point results, or else the first, have the type `dtype`.
-std::vector<at::Tensor> TraceDraw(const Draw& draw, uint64_t distance,
+std::vector<at::Tensor> TraceDraw(const DrawSpec& draw, uint64_t distance,
                                   at::TensorList operands,
                                   c10::ScalarType dtype);
-
-// Result `row` of TraceDraw() for a batch; see Note [Runs of draws]. Calls in a
-// row for the same batch add it to the graph once.
-at::Tensor TraceBatchRow(const Draw& batch, uint64_t distance,
-                         at::TensorList operands, c10::ScalarType dtype,
-                         int64_t row);
 
 }  // namespace torch_xla::rng
 

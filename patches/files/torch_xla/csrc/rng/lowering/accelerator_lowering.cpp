@@ -10,14 +10,15 @@
 namespace torch_xla::rng {
 
 xla::XlaOp AcceleratorLowering::DropoutMask(const Origin& origin,
-                                            const Draw& draw,
+                                            const DrawSpec& draw,
                                             xla::XlaOp threshold) const {
   const std::optional<xla::XlaOp> packed =
-      GetBitGenerator(draw.target).PackedDropoutMask(origin, draw, threshold);
+      faster_mask ? faster_mask(origin, draw, threshold) : std::nullopt;
   return packed ? *packed : Lowering::DropoutMask(origin, draw, threshold);
 }
 
-xla::XlaOp AcceleratorLowering::Share(const Draw& draw, xla::XlaOp x) const {
+xla::XlaOp AcceleratorLowering::Share(const DrawSpec& draw,
+                                      xla::XlaOp x) const {
   // The TPU compiler would copy all of Philox into each fusion that uses `x`.
   const bool stored = draw.batch_rows > 0 || draw.from_table ||
                       GetBitGenerator(draw.target).IsStored();

@@ -1,5 +1,7 @@
-#ifndef XLA_TORCH_XLA_CSRC_RNG_ACCELERATOR_LOWERING_H_
-#define XLA_TORCH_XLA_CSRC_RNG_ACCELERATOR_LOWERING_H_
+#ifndef XLA_TORCH_XLA_CSRC_RNG_LOWERING_ACCELERATOR_LOWERING_H_
+#define XLA_TORCH_XLA_CSRC_RNG_LOWERING_ACCELERATOR_LOWERING_H_
+
+#include <optional>
 
 // PyTorch/XLA.
 #include "torch_xla/csrc/rng/lowering/lowering.h"
@@ -7,11 +9,16 @@
 namespace torch_xla::rng {
 
 // Shaped for the TPU compiler. See Note [Two lowerings].
+// May be set to a better way to DropoutMask(), for the draws that it suits.
+inline std::optional<xla::XlaOp> (*faster_mask)(const Origin& origin,
+                                                const DrawSpec& draw,
+                                                xla::XlaOp threshold) = nullptr;
+
 class AcceleratorLowering final : public Lowering {
  public:
-  xla::XlaOp DropoutMask(const Origin& origin, const Draw& draw,
+  xla::XlaOp DropoutMask(const Origin& origin, const DrawSpec& draw,
                          xla::XlaOp threshold) const override;
-  xla::XlaOp Share(const Draw& draw, xla::XlaOp x) const override;
+  xla::XlaOp Share(const DrawSpec& draw, xla::XlaOp x) const override;
   Wide Remainder(const Wide& x, const Wide& divisor,
                  const Wide& reciprocal) const override;
   xla::XlaOp HighProduct(xla::XlaOp a, xla::XlaOp b) const override;
@@ -23,4 +30,4 @@ class AcceleratorLowering final : public Lowering {
 
 }  // namespace torch_xla::rng
 
-#endif  // XLA_TORCH_XLA_CSRC_RNG_ACCELERATOR_LOWERING_H_
+#endif  // XLA_TORCH_XLA_CSRC_RNG_LOWERING_ACCELERATOR_LOWERING_H_

@@ -2,12 +2,11 @@
 #define XLA_TORCH_XLA_CSRC_RNG_LOWERING_BIT_GENERATOR_H_
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/layout/draw.h"
 #include "torch_xla/csrc/rng/lowering/bits.h"
+#include "torch_xla/csrc/rng/spec/draw_spec.h"
 
 namespace torch_xla::rng {
 
@@ -18,7 +17,7 @@ class BitGenerator {
   virtual ~BitGenerator() = default;
 
   // For a complex draw, `part` is 0 or 1.
-  virtual Bits ForElements(const Origin& origin, const Draw& draw,
+  virtual Bits ForElements(const Origin& origin, const DrawSpec& draw,
                            int part) const = 0;
 
   // Fresh bits for each value of `attempt`, a U32 scalar below 2^24 - 1, that
@@ -26,20 +25,21 @@ class BitGenerator {
   virtual Bits ForAttempt(const Origin& origin, xla::XlaOp attempt,
                           const std::vector<int64_t>& sizes) const = 0;
 
-  // These two operators may have layouts of their own.
-  virtual Bits ForBernoulliTensor(const Origin& origin,
-                                  const Draw& draw) const {
-    return ForElements(origin, draw, 0);
-  }
-  virtual Bits ForDropout(const Origin& origin, const Draw& draw) const {
-    return ForElements(origin, draw, 0);
+  // For a sampler whose CUDA threads read word after word: four words for each
+  // element, from the U32 `first` on. If they need not be CUDA's, any fresh
+  // ones will do.
+  virtual Bits ForNextWords(const Origin& origin, xla::XlaOp attempt,
+                            xla::XlaOp first) const {
+    return ForAttempt(origin, attempt, SizesOf(first));
   }
 
-  // Where the words of ForDropout() are below `threshold`, if an accelerator
-  // has a better way to it than to compare them.
-  virtual std::optional<xla::XlaOp> PackedDropoutMask(
-      const Origin& origin, const Draw& draw, xla::XlaOp threshold) const {
-    return std::nullopt;
+  // These two operators may have layouts of their own.
+  virtual Bits ForBernoulliTensor(const Origin& origin,
+                                  const DrawSpec& draw) const {
+    return ForElements(origin, draw, 0);
+  }
+  virtual Bits ForDropout(const Origin& origin, const DrawSpec& draw) const {
+    return ForElements(origin, draw, 0);
   }
 
   // Whether XLA keeps the bits in memory, and never computes them twice.

@@ -1,5 +1,5 @@
-#ifndef XLA_TORCH_XLA_CSRC_RNG_BITS_H_
-#define XLA_TORCH_XLA_CSRC_RNG_BITS_H_
+#ifndef XLA_TORCH_XLA_CSRC_RNG_LOWERING_BITS_H_
+#define XLA_TORCH_XLA_CSRC_RNG_LOWERING_BITS_H_
 
 #include <cstdint>
 #include <optional>
@@ -8,10 +8,10 @@
 #include "xla/hlo/builder/xla_builder.h"
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/layout/target.h"
 #include "torch_xla/csrc/rng/lowering/hlo_util.h"
 #include "torch_xla/csrc/rng/lowering/philox.h"
 #include "torch_xla/csrc/rng/lowering/wide.h"
+#include "torch_xla/csrc/rng/spec/target.h"
 
 namespace torch_xla::rng {
 
@@ -27,9 +27,6 @@ struct Origin {
   Wide seed;
   // The offset in blocks.
   Wide counter;
-  // For a draw from a table: `counter` is that of its first row, and this is
-  // the draw's row.
-  xla::XlaOp table_row;
 };
 
 // The random bits of each of many elements: a block, and the element's lane in
@@ -80,4 +77,4 @@ xla::XlaOp UnusedThreads(xla::XlaOp attempt);
 
 }  // namespace torch_xla::rng
 
-#endif  // XLA_TORCH_XLA_CSRC_RNG_BITS_H_
+#endif  // XLA_TORCH_XLA_CSRC_RNG_LOWERING_BITS_H_

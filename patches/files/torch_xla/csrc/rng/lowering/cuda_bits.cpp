@@ -7,8 +7,7 @@
 #include <c10/util/llvmMathExtras.h>
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/layout/layout.h"
-#include "torch_xla/csrc/rng/layout/runs.h"
+#include "torch_xla/csrc/rng/spec/cuda_layout.h"
 
 namespace torch_xla::rng {
 namespace {
@@ -91,7 +90,7 @@ std::pair<Wide, Wide> FindPiece(Wide index, const Layout& layout) {
 
 }  // namespace
 
-Bits PlainBits(const Origin& origin, const Draw& draw, const Wide& index) {
+Bits PlainBits(const Origin& origin, const DrawSpec& draw, const Wide& index) {
   const Layout layout = GetLayout(draw);
   const auto [index_in_piece, first_round] = FindPiece(index, layout);
   const auto [pass, thread] = PassAndThread(origin.target, index_in_piece,
@@ -104,24 +103,7 @@ Bits PlainBits(const Origin& origin, const Draw& draw, const Wide& index) {
       one_lane ? std::nullopt : std::optional(pass.low));
 }
 
-Bits TableBits(const Origin& origin, const Draw& draw) {
-  const int64_t threads = TableThreads(draw);
-  const xla::XlaOp index =
-      Coordinate(origin.seed.low.builder(), {kTableRows * threads}, 0);
-  Wide counter = origin.counter + Widen(index >> U32(index, CeilLog2(threads)));
-  // Offsets wrap at 2^64, so counters do at 2^62.
-  counter.high = counter.high & U32(index, 0xFFFFFFFF >> 2);
-  Block block = RolledPhilox(origin.target.products, origin.seed, counter,
-                             Widen(index & U32(index, threads - 1)));
-  const xla::XlaOp start = origin.table_row * U32(index, threads);
-  for (xla::XlaOp& words : block) {
-    words = xla::Reshape(xla::DynamicSlice(words, {start}, {NumElements(draw)}),
-                         draw.sizes);
-  }
-  return Bits(block);
-}
-
-int64_t DropoutWidth(const Draw& draw) {
+int64_t DropoutWidth(const DrawSpec& draw) {
   int64_t width = 16 / c10::elementSize(draw.dtype);
   while (NumElements(draw) % width != 0) {
     width /= 2;
@@ -129,7 +111,7 @@ int64_t DropoutWidth(const Draw& draw) {
   return width;
 }
 
-std::pair<Wide, Wide> DropoutRoundAndThread(const Draw& draw,
+std::pair<Wide, Wide> DropoutRoundAndThread(const DrawSpec& draw,
                                             const Wide& index) {
   // A thread takes `width` neighbours on each pass, from a block of its own, or
   // from two if there are eight.
@@ -146,7 +128,8 @@ std::pair<Wide, Wide> DropoutRoundAndThread(const Draw& draw,
   return {round, thread};
 }
 
-Bits DropoutBits(const Origin& origin, const Draw& draw, const Wide& index) {
+Bits DropoutBits(const Origin& origin, const DrawSpec& draw,
+                 const Wide& index) {
   const auto [round, thread] = DropoutRoundAndThread(draw, index);
   return Bits::ForThreads(origin, round, thread,
                           index.low & U32(index.low, DropoutWidth(draw) - 1));

@@ -5,30 +5,27 @@
 #include <utility>
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/layout/draw.h"
 #include "torch_xla/csrc/rng/lowering/bits.h"
+#include "torch_xla/csrc/rng/spec/draw_spec.h"
 
 namespace torch_xla::rng {
 
 // The bits that CUDA gives the elements at `index`; see Note [CUDA's layout].
-Bits PlainBits(const Origin& origin, const Draw& draw, const Wide& index);
-
-// The same for all elements, by way of a table; see Note [Runs of draws].
-Bits TableBits(const Origin& origin, const Draw& draw);
+Bits PlainBits(const Origin& origin, const DrawSpec& draw, const Wide& index);
 
 // How many neighbouring elements one thread of a dropout handles at a time.
-int64_t DropoutWidth(const Draw& draw);
+int64_t DropoutWidth(const DrawSpec& draw);
 
 // Whether a dropout has a layout of its own, and not the plain one.
-inline bool HasDropoutLayout(const Draw& draw) {
+inline bool HasDropoutLayout(const DrawSpec& draw) {
   return DropoutWidth(draw) > 1;
 }
 
 // For the elements at `index` of such a dropout: the round and the thread that
 // give them their block, and their bits.
-std::pair<Wide, Wide> DropoutRoundAndThread(const Draw& draw,
+std::pair<Wide, Wide> DropoutRoundAndThread(const DrawSpec& draw,
                                             const Wide& index);
-Bits DropoutBits(const Origin& origin, const Draw& draw, const Wide& index);
+Bits DropoutBits(const Origin& origin, const DrawSpec& draw, const Wide& index);
 
 }  // namespace torch_xla::rng
 

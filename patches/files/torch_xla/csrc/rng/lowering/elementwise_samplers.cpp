@@ -11,16 +11,11 @@
 namespace torch_xla::rng {
 namespace {
 
-// The i-th number, in the type in which the draw is computed.
-xla::XlaOp Number(const SamplerArgs& args, size_t i) {
-  return FloatFromBits(args.numbers[i], ComputeType(args.type));
-}
-
 xla::XlaOp Uniform(const SamplerArgs& args, xla::XlaOp u) {
   // u is in (0, 1], and the result has to be in [low, high).
   const bool standard = args.draw.standard;
-  const xla::XlaOp low = standard ? Like(u, 0) : Number(args, 0);
-  const xla::XlaOp high = standard ? Like(u, 1) : Number(args, 2);
+  const xla::XlaOp low = standard ? Like(u, 0) : args.Number(0);
+  const xla::XlaOp high = standard ? Like(u, 1) : args.Number(2);
   const xla::XlaOp x = RoundTo(
       standard ? u : FusedMultiplyAdd(u, args.numbers[1], low), args.type);
   return xla::Select(xla::Eq(x, high), low, x);
@@ -28,7 +23,7 @@ xla::XlaOp Uniform(const SamplerArgs& args, xla::XlaOp u) {
 
 xla::XlaOp Normal(const SamplerArgs& args, const Bits& bits) {
   const xla::XlaOp z = bits.Normal(ComputeType(args.type));
-  return args.draw.standard ? z : z * Number(args, 1) + Number(args, 0);
+  return args.draw.standard ? z : z * args.Number(1) + args.Number(0);
 }
 
 xla::XlaOp Exponential(const SamplerArgs& args, xla::XlaOp u) {
@@ -36,7 +31,7 @@ xla::XlaOp Exponential(const SamplerArgs& args, xla::XlaOp u) {
   const double gap = TypeOf(u) == xla::F64 ? 0x1p-53 : 0x1p-24;
   const xla::XlaOp log =
       xla::Select(xla::Ge(u, Like(u, 1 - gap)), Like(u, -gap), xla::Log(u));
-  return args.draw.standard ? -log : Number(args, 0) * log;
+  return args.draw.standard ? -log : args.Number(0) * log;
 }
 
 xla::XlaOp Cauchy(const SamplerArgs& args, xla::XlaOp u) {
@@ -44,8 +39,8 @@ xla::XlaOp Cauchy(const SamplerArgs& args, xla::XlaOp u) {
     constexpr float kEpsilon = std::numeric_limits<float>::epsilon();
     u = xla::Min(xla::Max(u, Like(u, kEpsilon)), Like(u, 1 - kEpsilon));
   }
-  return Number(args, 0) +
-         Number(args, 1) * xla::Tan(Like(u, M_PI) * (u - Like(u, 0.5)));
+  return args.Number(0) +
+         args.Number(1) * xla::Tan(Like(u, M_PI) * (u - Like(u, 0.5)));
 }
 
 // Casts a signed integer the way C++ does: to a half type by way of float.
@@ -78,23 +73,12 @@ xla::XlaOp Integer(const SamplerArgs& args, const Bits& bits) {
   return CastInteger(args, low + Widen(xla::Min(rest, rest - span.low)));
 }
 
-// u * span + lower. CUDA computes it in F64 for every type, and with decimal
-// bounds it is often so near to a tie between two F32 that nothing less will
-// do.
-xla::XlaOp RreluSlope(const SamplerArgs& args, xla::XlaOp u) {
-  const std::vector<Wide>& n = args.numbers;
-  return TypeOf(u) == xla::F64 ? FusedMultiplyAdd(u, n[3], Number(args, 0))
-                               : args.lowering.MultiplyAddViaF64(
-                                     u, {n[3], n[4], n[5]}, {n[0], n[1], n[2]});
-}
-
 xla::XlaOp BuildRealPart(const SamplerArgs& args, int part) {
-  const Draw& draw = args.draw;
+  const DrawSpec& draw = args.draw;
   const xla::PrimitiveType compute_type = ComputeType(args.type);
   if (draw.sampler == Sampler::kBernoulliTensor) {
     // The uniform has 32 bits even for F64.
-    const Bits bits =
-        GetBitGenerator(draw.target).ForBernoulliTensor(args.origin, draw);
+    const Bits bits = args.bits->ForBernoulliTensor(args.origin, draw);
     return xla::Le(To(bits.Uniform(xla::F32), compute_type),
                    Expand(To(args.inputs[0], compute_type), draw.sizes));
   }
@@ -114,12 +98,12 @@ xla::XlaOp BuildRealPart(const SamplerArgs& args, int part) {
       return RoundTo(Cauchy(args, u()), args.type);
     case Sampler::kGeometric: {
       // CUDA returns 0, which is outside the support, when u is 1.
-      const xla::XlaOp trials = xla::Ceil(xla::Log(u()) / Number(args, 0));
+      const xla::XlaOp trials = xla::Ceil(xla::Log(u()) / args.Number(0));
       return RoundTo(xla::Max(trials, Like(trials, 1)), args.type);
     }
     case Sampler::kBernoulli: {
       // And 0 when p and u are both 1.
-      const xla::XlaOp p = Number(args, 0);
+      const xla::XlaOp p = args.Number(0);
       return xla::Lt(u(), p) | xla::Ge(p, Like(p, 1));
     }
     case Sampler::kInteger32:
@@ -142,31 +126,6 @@ xla::XlaOp BuildElementwise(const SamplerArgs& args) {
   // In its narrowest type, in case it is stored.
   return args.lowering.Share(
       args.draw, TypeOf(real) == xla::PRED ? real : To(real, args.type));
-}
-
-Ops BuildDropout(const SamplerArgs& args) {
-  const xla::PrimitiveType compute_type = ComputeType(args.type);
-  const xla::XlaOp mask =
-      args.lowering.DropoutMask(args.origin, args.draw, args.numbers[0].low);
-  const xla::XlaOp input = To(args.inputs[0], compute_type);
-  // XLA rewrites a product with a converted mask as a selection, which loses
-  // the sign of a zero and hides a NaN.
-  const xla::XlaOp factor =
-      xla::Select(mask, Expand(Number(args, 1), args.draw.sizes),
-                  Expand(Like(input, 0), args.draw.sizes));
-  return {input * factor, mask};
-}
-
-Ops BuildRrelu(const SamplerArgs& args) {
-  const xla::PrimitiveType compute_type = ComputeType(args.type);
-  const xla::XlaOp u =
-      RoundTo(args.ElementBits().Uniform(compute_type), args.type);
-  const xla::XlaOp slope =
-      args.lowering.Share(args.draw, RoundTo(RreluSlope(args, u), args.type));
-  const xla::XlaOp input = To(args.inputs[0], compute_type);
-  const xla::XlaOp noise =
-      xla::Select(xla::Le(input, Like(input, 0)), slope, Like(input, 1));
-  return {input * noise, noise};
 }
 
 }  // namespace torch_xla::rng

@@ -1,5 +1,5 @@
-#ifndef XLA_TORCH_XLA_CSRC_RNG_FLOAT_MATH_H_
-#define XLA_TORCH_XLA_CSRC_RNG_FLOAT_MATH_H_
+#ifndef XLA_TORCH_XLA_CSRC_RNG_LOWERING_FLOAT_MATH_H_
+#define XLA_TORCH_XLA_CSRC_RNG_LOWERING_FLOAT_MATH_H_
 
 #include <array>
 #include <utility>
@@ -47,4 +47,4 @@ xla::XlaOp SinOrCos(xla::XlaOp angle, xla::XlaOp cosine);
 
 }  // namespace torch_xla::rng
 
-#endif  // XLA_TORCH_XLA_CSRC_RNG_FLOAT_MATH_H_
+#endif  // XLA_TORCH_XLA_CSRC_RNG_LOWERING_FLOAT_MATH_H_

@@ -1,5 +1,5 @@
-#ifndef XLA_TORCH_XLA_CSRC_RNG_HLO_UTIL_H_
-#define XLA_TORCH_XLA_CSRC_RNG_HLO_UTIL_H_
+#ifndef XLA_TORCH_XLA_CSRC_RNG_LOWERING_HLO_UTIL_H_
+#define XLA_TORCH_XLA_CSRC_RNG_LOWERING_HLO_UTIL_H_
 
 #include <cstdint>
 #include <functional>
@@ -68,4 +68,4 @@ xla::XlaOp KeepInLoop(xla::XlaOp x, xla::XlaOp count);
 
 }  // namespace torch_xla::rng
 
-#endif  // XLA_TORCH_XLA_CSRC_RNG_HLO_UTIL_H_
+#endif  // XLA_TORCH_XLA_CSRC_RNG_LOWERING_HLO_UTIL_H_

@@ -2,9 +2,9 @@
 #include <vector>
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/layout/layout.h"
 #include "torch_xla/csrc/rng/lowering/float_math.h"
 #include "torch_xla/csrc/rng/lowering/samplers.h"
+#include "torch_xla/csrc/rng/spec/cuda_layout.h"
 
 namespace torch_xla::rng {
 namespace {
@@ -131,9 +131,7 @@ xla::XlaOp Accumulate(xla::XlaOp x, bool maximum) {
                          1);
 }
 
-}  // namespace
-
-xla::XlaOp BuildPermutation(const SamplerArgs& args) {
+Ops BuildPermutation(const SamplerArgs& args) {
   const xla::XlaOp index =
       Coordinate(args.origin.seed.low.builder(), args.draw.sizes, 0);
   Ops keys = SortByKeys(Concatenate(PermutationKeys(args), {index}));
@@ -142,10 +140,10 @@ xla::XlaOp BuildPermutation(const SamplerArgs& args) {
   Origin after_keys = args.origin;
   after_keys.counter =
       after_keys.counter + WideConstant(index, GetLayout(args.draw).rounds);
-  return Lookup(sorted, {ShuffleRuns(after_keys, keys, index)});
+  return {Lookup(sorted, {ShuffleRuns(after_keys, keys, index)})};
 }
 
-xla::XlaOp BuildMultinomial(const SamplerArgs& args) {
+Ops BuildMultinomial(const SamplerArgs& args) {
   const int64_t samples = args.draw.sizes.back();
   const int64_t rows = NumElements(args.draw) / samples;
   const int64_t classes = SizesOf(args.inputs[0]).back();
@@ -199,7 +197,11 @@ xla::XlaOp BuildMultinomial(const SamplerArgs& args) {
         x[kHigh] = xla::Select(below, x[kHigh], middle);
         return x;
       });
-  return xla::Reshape(found[kLow], args.draw.sizes);
+  return {xla::Reshape(found[kLow], args.draw.sizes)};
 }
 
+const RegisterSampler kPermutation(Sampler::kPermutation, BuildPermutation);
+const RegisterSampler kMultinomial(Sampler::kMultinomial, BuildMultinomial);
+
+}  // namespace
 }  // namespace torch_xla::rng

@@ -8,8 +8,8 @@
 #include "xla/shape_util.h"
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/layout/layout.h"
 #include "torch_xla/csrc/rng/lowering/hlo_util.h"
+#include "torch_xla/csrc/rng/spec/cuda_layout.h"
 
 namespace torch_xla::rng {
 namespace {
@@ -95,7 +95,7 @@ XlaOp ThreeFryWords(const Wide& key, const Wide& counter, const Sizes& sizes) {
 
 class KeyedGenerator : public BitGenerator {
  public:
-  Bits ForElements(const Origin& origin, const Draw& draw,
+  Bits ForElements(const Origin& origin, const DrawSpec& draw,
                    int part) const final {
     const XlaOp attempt = U32(origin.seed.low, 0);
     if (!c10::isComplexType(draw.dtype)) {

@@ -6,13 +6,13 @@
 
 namespace torch_xla::rng {
 
-xla::XlaOp Lowering::DropoutMask(const Origin& origin, const Draw& draw,
+xla::XlaOp Lowering::DropoutMask(const Origin& origin, const DrawSpec& draw,
                                  xla::XlaOp threshold) const {
   const Bits bits = GetBitGenerator(draw.target).ForDropout(origin, draw);
   return Share(draw, xla::Lt(bits.Word(), threshold));
 }
 
-xla::XlaOp Lowering::Share(const Draw&, xla::XlaOp x) const { return x; }
+xla::XlaOp Lowering::Share(const DrawSpec&, xla::XlaOp x) const { return x; }
 
 Wide Lowering::Remainder(const Wide& x, const Wide& divisor,
                          const Wide&) const {

@@ -1,13 +1,13 @@
-#ifndef XLA_TORCH_XLA_CSRC_RNG_LOWERING_H_
-#define XLA_TORCH_XLA_CSRC_RNG_LOWERING_H_
+#ifndef XLA_TORCH_XLA_CSRC_RNG_LOWERING_LOWERING_H_
+#define XLA_TORCH_XLA_CSRC_RNG_LOWERING_LOWERING_H_
 
 // OpenXLA.
 #include "xla/hlo/builder/xla_builder.h"
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/layout/draw.h"
 #include "torch_xla/csrc/rng/lowering/bits.h"
 #include "torch_xla/csrc/rng/lowering/float_math.h"
+#include "torch_xla/csrc/rng/spec/draw_spec.h"
 
 namespace torch_xla::rng {
 
@@ -26,11 +26,11 @@ class Lowering {
   virtual ~Lowering() = default;
 
   // Where the word of a dropout's element is below the U32 `threshold`.
-  virtual xla::XlaOp DropoutMask(const Origin& origin, const Draw& draw,
+  virtual xla::XlaOp DropoutMask(const Origin& origin, const DrawSpec& draw,
                                  xla::XlaOp threshold) const;
 
   // `x`, a part of `draw` that any number of operations may use.
-  virtual xla::XlaOp Share(const Draw& draw, xla::XlaOp x) const;
+  virtual xla::XlaOp Share(const DrawSpec& draw, xla::XlaOp x) const;
 
   // Arithmetic for which a CPU has 64-bit instructions.
 
@@ -56,4 +56,4 @@ const Lowering& GetLowering(const Target& target);
 
 }  // namespace torch_xla::rng
 
-#endif  // XLA_TORCH_XLA_CSRC_RNG_LOWERING_H_
+#endif  // XLA_TORCH_XLA_CSRC_RNG_LOWERING_LOWERING_H_

@@ -1,14 +1,22 @@
-#include "torch_xla/csrc/rng/lowering/packed_mask.h"
+// Note [Packed masks]
+// ~~~~~~~~~~~~~~~~~~~
+// An element that is a function of its index throws away three words in four. A
+// dropout instead computes each block once, and stores its mask as a byte for
+// every eight elements of a row. Widening the last dimension is slow on a TPU's
+// vector unit, so a product with a 0/1 matrix spreads the bytes on the matrix
+// unit, where it fuses into whatever uses the mask.
 
 #include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <numeric>
+#include <optional>
 #include <vector>
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/layout/layout.h"
+#include "torch_xla/csrc/rng/lowering/accelerator_lowering.h"
 #include "torch_xla/csrc/rng/lowering/cuda_bits.h"
+#include "torch_xla/csrc/rng/spec/cuda_layout.h"
 
 namespace torch_xla::rng {
 namespace {
@@ -72,7 +80,7 @@ Wide FirstIndex(xla::XlaBuilder* builder, const Sizes& bytes,
 
 // Packs the lanes of block(first), for each bit `first` at which a block
 // starts.
-XlaOp PackBlocks(const Draw& draw, XlaOp threshold,
+XlaOp PackBlocks(const DrawSpec& draw, XlaOp threshold,
                  const std::function<Block(XlaOp first)>& block) {
   const int lanes = std::min<int64_t>(DropoutWidth(draw), 4);
   XlaOp bytes = ToByte(U32(threshold, 0));
@@ -89,8 +97,8 @@ XlaOp PackBlocks(const Draw& draw, XlaOp threshold,
 // compute what depends on the round alone, an eighth of the work, once for each
 // row. That pays if a vector's lanes hold different rows, since a TPU is slow
 // to broadcast along them.
-XlaOp PackWholeRows(const Origin& origin, const Draw& draw, const Sizes& sizes,
-                    XlaOp threshold) {
+XlaOp PackWholeRows(const Origin& origin, const DrawSpec& draw,
+                    const Sizes& sizes, XlaOp threshold) {
   xla::XlaBuilder* builder = threshold.builder();
   const Sizes rows(sizes.begin(), sizes.end() - 1);
   Sizes strides = RowMajorStrides(sizes), bytes = PackedSizes(sizes),
@@ -119,8 +127,8 @@ XlaOp PackWholeRows(const Origin& origin, const Draw& draw, const Sizes& sizes,
 }
 
 // The packed mask, laid out as `sizes`, of a dropout that HasDropoutLayout().
-XlaOp PackNeighbours(const Origin& origin, const Draw& draw, const Sizes& sizes,
-                     XlaOp threshold) {
+XlaOp PackNeighbours(const Origin& origin, const DrawSpec& draw,
+                     const Sizes& sizes, XlaOp threshold) {
   const int64_t row = sizes.back();
   if (row % kByte == 0 && sizes[sizes.size() - 2] % kVectorLanes == 0 &&
       GetLayout(draw).threads % (row / DropoutWidth(draw)) == 0) {
@@ -137,7 +145,7 @@ XlaOp PackNeighbours(const Origin& origin, const Draw& draw, const Sizes& sizes,
 // The packed mask of a dropout of an odd size. That has the plain layout, in
 // which the lanes of a block are a whole grid of threads apart. So the blocks
 // are computed in CUDA's order, and their bits are moved once they are packed.
-XlaOp PackThreads(const Origin& origin, const Draw& draw, XlaOp threshold) {
+XlaOp PackThreads(const Origin& origin, const DrawSpec& draw, XlaOp threshold) {
   xla::XlaBuilder* builder = threshold.builder();
   const auto k = [&](uint32_t value) { return U32(threshold, value); };
   const Layout layout = GetLayout(draw);
@@ -213,11 +221,10 @@ bool CanPackRows(const Sizes& sizes, int64_t elements) {
   return width >= 32 && width <= 8192 && width <= 2 * (elements / width);
 }
 
-}  // namespace
-
-std::optional<XlaOp> PackedMask(const Origin& origin, const Draw& draw,
+std::optional<XlaOp> PackedMask(const Origin& origin, const DrawSpec& draw,
                                 XlaOp threshold) {
-  if (draw.sizes.empty()) {
+  if (draw.target.generator != BitGeneratorKind::kPhilox ||
+      draw.sizes.empty()) {
     return std::nullopt;
   }
   const int64_t elements = NumElements(draw);
@@ -246,4 +253,7 @@ std::optional<XlaOp> PackedMask(const Origin& origin, const Draw& draw,
   return std::nullopt;
 }
 
+const bool kRegistered = (faster_mask = PackedMask);
+
+}  // namespace
 }  // namespace torch_xla::rng

@@ -1,5 +1,5 @@
-#ifndef XLA_TORCH_XLA_CSRC_RNG_PHILOX_H_
-#define XLA_TORCH_XLA_CSRC_RNG_PHILOX_H_
+#ifndef XLA_TORCH_XLA_CSRC_RNG_LOWERING_PHILOX_H_
+#define XLA_TORCH_XLA_CSRC_RNG_LOWERING_PHILOX_H_
 
 #include <array>
 
@@ -7,8 +7,8 @@
 #include "xla/hlo/builder/xla_builder.h"
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/layout/target.h"
 #include "torch_xla/csrc/rng/lowering/wide.h"
+#include "torch_xla/csrc/rng/spec/target.h"
 
 namespace torch_xla::rng {
 
@@ -33,4 +33,4 @@ Block RolledPhilox(Products products, const Wide& key, const Wide& counter_low,
 
 }  // namespace torch_xla::rng
 
-#endif  // XLA_TORCH_XLA_CSRC_RNG_PHILOX_H_
+#endif  // XLA_TORCH_XLA_CSRC_RNG_LOWERING_PHILOX_H_

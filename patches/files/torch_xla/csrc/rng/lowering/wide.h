@@ -1,5 +1,5 @@
-#ifndef XLA_TORCH_XLA_CSRC_RNG_WIDE_H_
-#define XLA_TORCH_XLA_CSRC_RNG_WIDE_H_
+#ifndef XLA_TORCH_XLA_CSRC_RNG_LOWERING_WIDE_H_
+#define XLA_TORCH_XLA_CSRC_RNG_LOWERING_WIDE_H_
 
 #include <cstdint>
 #include <utility>
@@ -62,4 +62,4 @@ Wide LinearIndex(xla::XlaBuilder* builder, const std::vector<int64_t>& sizes,
 
 }  // namespace torch_xla::rng
 
-#endif  // XLA_TORCH_XLA_CSRC_RNG_WIDE_H_
+#endif  // XLA_TORCH_XLA_CSRC_RNG_LOWERING_WIDE_H_

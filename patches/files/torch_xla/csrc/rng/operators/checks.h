@@ -6,6 +6,7 @@
 
 // PyTorch/XLA.
 #include "torch_xla/csrc/rng/backend.h"
+#include "torch_xla/csrc/rng/operators/distributions.h"
 
 namespace torch_xla::rng {
 
@@ -23,6 +24,14 @@ void CheckValues(const at::Tensor& tensor, const Check& check) {
 
 inline bool All(const at::Tensor& condition) {
   return condition.all().item<bool>();
+}
+
+// For the parameter of `op`, a distribution of numbers that are not negative.
+inline void CheckParameter(const char* op, const at::Tensor& input) {
+  CheckFloating(op, input.scalar_type());
+  CheckValues(input, [&](const at::Tensor& values) {
+    TORCH_CHECK(All(values.ge(0)), op, " expects a non-negative input");
+  });
 }
 
 // Like other binary operators, these take a scalar tensor from the CPU.

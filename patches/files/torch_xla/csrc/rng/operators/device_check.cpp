@@ -11,7 +11,7 @@
 #include "torch_xla/csrc/rng/operators/distributions.h"
 #include "torch_xla/csrc/rng/operators/settings.h"
 #include "torch_xla/csrc/rng/state/graph_inputs.h"
-#include "torch_xla/csrc/rng/state/stream.h"
+#include "torch_xla/csrc/rng/state/shared_state.h"
 
 namespace torch_xla::rng {
 
@@ -26,7 +26,8 @@ void CheckDeviceOnce(c10::Device device) {
   constexpr State kState = {0x9E3779B97F4A7C15, 0xFEDCBA9280000000};
   constexpr uint64_t kDistance = 0x17FFFFFFC;
   const Distribution distribution = Random(at::kInt);
-  Draw draw = {distribution.sampler, at::kInt, {kSize}, GetTarget(), kThreads};
+  DrawSpec draw = {
+      distribution.sampler, at::kInt, {kSize}, GetTarget(), kThreads};
   // The other bit generators take their keys from Philox.
   draw.target.generator = BitGeneratorKind::kPhilox;
   const int64_t number_words = 2 * distribution.numbers.size();

@@ -1,5 +1,5 @@
-#ifndef XLA_TORCH_XLA_CSRC_RNG_DEVICE_CHECK_H_
-#define XLA_TORCH_XLA_CSRC_RNG_DEVICE_CHECK_H_
+#ifndef XLA_TORCH_XLA_CSRC_RNG_OPERATORS_DEVICE_CHECK_H_
+#define XLA_TORCH_XLA_CSRC_RNG_OPERATORS_DEVICE_CHECK_H_
 
 // PyTorch.
 #include <c10/core/Device.h>
@@ -13,4 +13,4 @@ void CheckDeviceOnce(c10::Device device);
 
 }  // namespace torch_xla::rng
 
-#endif  // XLA_TORCH_XLA_CSRC_RNG_DEVICE_CHECK_H_
+#endif  // XLA_TORCH_XLA_CSRC_RNG_OPERATORS_DEVICE_CHECK_H_

@@ -1,5 +1,5 @@
-#ifndef XLA_TORCH_XLA_CSRC_RNG_DISTRIBUTIONS_H_
-#define XLA_TORCH_XLA_CSRC_RNG_DISTRIBUTIONS_H_
+#ifndef XLA_TORCH_XLA_CSRC_RNG_OPERATORS_DISTRIBUTIONS_H_
+#define XLA_TORCH_XLA_CSRC_RNG_OPERATORS_DISTRIBUTIONS_H_
 
 #include <cstdint>
 #include <optional>
@@ -9,12 +9,12 @@
 #include <c10/core/ScalarType.h>
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/layout/draw.h"
+#include "torch_xla/csrc/rng/spec/draw_spec.h"
 
 namespace torch_xla::rng {
 
-// A sampler with its numbers, as listed in draw.h. No numbers at all select the
-// standard form of a sampler that has one.
+// A sampler with its numbers, as listed in draw_spec.h. No numbers at all
+// select the standard form of a sampler that has one.
 struct Distribution {
   Sampler sampler;
   // The bits of a float, a double or an integer.
@@ -46,4 +46,4 @@ void CheckReal(const char* op, c10::ScalarType dtype);
 
 }  // namespace torch_xla::rng
 
-#endif  // XLA_TORCH_XLA_CSRC_RNG_DISTRIBUTIONS_H_
+#endif  // XLA_TORCH_XLA_CSRC_RNG_OPERATORS_DISTRIBUTIONS_H_

@@ -1,3 +1,5 @@
+#include "torch_xla/csrc/rng/operators/dropout_kernels.h"
+
 #include <vector>
 
 // PyTorch.
@@ -6,7 +8,6 @@
 #include <ATen/ops/leaky_relu.h>
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/operators/kernels.h"
 #include "torch_xla/csrc/rng/operators/trace.h"
 
 namespace torch_xla::rng::kernels {

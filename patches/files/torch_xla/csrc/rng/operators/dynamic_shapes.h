@@ -1,5 +1,5 @@
-#ifndef XLA_TORCH_XLA_CSRC_RNG_DYNAMIC_SHAPES_H_
-#define XLA_TORCH_XLA_CSRC_RNG_DYNAMIC_SHAPES_H_
+#ifndef XLA_TORCH_XLA_CSRC_RNG_OPERATORS_DYNAMIC_SHAPES_H_
+#define XLA_TORCH_XLA_CSRC_RNG_OPERATORS_DYNAMIC_SHAPES_H_
 
 #include <cstdint>
 #include <tuple>
@@ -45,4 +45,4 @@ auto Call(Kernel kernel, const Args&... args) {
 
 }  // namespace torch_xla::rng
 
-#endif  // XLA_TORCH_XLA_CSRC_RNG_DYNAMIC_SHAPES_H_
+#endif  // XLA_TORCH_XLA_CSRC_RNG_OPERATORS_DYNAMIC_SHAPES_H_

@@ -71,6 +71,20 @@ at::Tensor random_from_to(const at::Tensor& self, int64_t from,
   return Fill<RandomFromTo>(Output(self), generator, from, to);
 }
 
+at::Tensor rand(at::IntArrayRef size, OptionalGenerator generator,
+                std::optional<at::ScalarType> dtype,
+                std::optional<at::Layout> layout,
+                std::optional<at::Device> device) {
+  return Fill<Uniform>(Output(size, dtype, layout, device), generator, 0, 1);
+}
+
+at::Tensor randn(at::IntArrayRef size, OptionalGenerator generator,
+                 std::optional<at::ScalarType> dtype,
+                 std::optional<at::Layout> layout,
+                 std::optional<at::Device> device) {
+  return Fill<Normal>(Output(size, dtype, layout, device), generator, 0, 1);
+}
+
 at::Tensor bernoulli(const at::Tensor& self, OptionalGenerator generator) {
   return bernoulli_tensor(self, self, generator);
 }

@@ -1,9 +1,10 @@
+#include "torch_xla/csrc/rng/operators/index_kernels.h"
+
 #include <limits>
 #include <vector>
 
 // PyTorch/XLA.
 #include "torch_xla/csrc/rng/operators/checks.h"
-#include "torch_xla/csrc/rng/operators/kernels.h"
 #include "torch_xla/csrc/rng/operators/trace.h"
 
 namespace torch_xla::rng::kernels {

@@ -9,24 +9,21 @@
 
 // PyTorch/XLA.
 #include "torch_xla/csrc/rng/backend.h"
-#include "torch_xla/csrc/rng/layout/layout.h"
-#include "torch_xla/csrc/rng/state/capture.h"
-#include "torch_xla/csrc/rng/state/default_generators.h"
-#include "torch_xla/csrc/rng/state/generators.h"
-#include "torch_xla/csrc/rng/state/graph_inputs.h"
+#include "torch_xla/csrc/rng/spec/cuda_layout.h"
+#include "torch_xla/csrc/rng/state/interceptor.h"
 
 namespace torch_xla::rng {
 namespace {
 
-Draw MakeRowsDraw(const Distribution& distribution, const Output& output) {
+DrawSpec MakeRowsDraw(const Distribution& distribution, const Output& output) {
   TORCH_CHECK_VALUE(!output.sizes.empty(),
                     "Expected a tensor with rows, but got a scalar");
-  Draw draw = MakeDraw(distribution, output);
+  DrawSpec draw = MakeDraw(distribution, output);
   draw.per_row = true;
   return draw;
 }
 
-int64_t StateColumns(const Draw& draw) {
+int64_t StateColumns(const DrawSpec& draw) {
   return std::max<int64_t>(GetIncrement(draw), 4);
 }
 
@@ -35,19 +32,20 @@ int64_t StateColumns(const Draw& draw) {
 at::Tensor ReserveRows(
     const Output& output,
     const std::vector<std::optional<at::Generator>>& generators) {
-  const Draw draw = MakeRowsDraw(Uniform(output.storage_type, 0, 1), output);
+  const DrawSpec draw =
+      MakeRowsDraw(Uniform(output.storage_type, 0, 1), output);
   const int64_t rows = generators.size(), columns = StateColumns(draw);
   TORCH_INTERNAL_ASSERT(output.sizes[0] == rows);
   const uint64_t increment = GetIncrement(draw);
   std::vector<at::Generator> resolved;
-  std::vector<std::shared_ptr<Stream>> streams;
+  std::vector<std::shared_ptr<SharedState>> shared;
   for (const std::optional<at::Generator>& generator : generators) {
     resolved.push_back(GeneratorOrDefault(generator, output.device));
-    streams.push_back(StreamOf(resolved.back()));
+    shared.push_back(VisibleState(resolved.back()));
   }
 
   // Each run of captured code has other states, so the graph computes them.
-  if (Capture::Current() != nullptr && rows > 0) {
+  if (Interceptor::Current().Get() && rows > 0) {
     std::vector<at::Tensor> states;
     for (const at::Generator& generator : resolved) {
       states.push_back(TraceStates(generator, 1, increment, output.device));
@@ -56,7 +54,7 @@ at::Tensor ReserveRows(
   }
   std::vector<State> table(rows * columns / 4);
   for (int64_t row = 0; row < rows; ++row) {
-    table[row * columns / 4] = streams[row]->Reserve(increment);
+    table[row * columns / 4] = shared[row]->Reserve(increment).state;
   }
   return UploadWords(table.data(), {rows, columns}, output.device);
 }
@@ -67,7 +65,7 @@ int64_t GetStateColumns(const Output& output) {
 
 at::Tensor SampleRows(const Distribution& distribution, const Output& output,
                       const at::Tensor& states) {
-  const Draw draw = MakeRowsDraw(distribution, output);
+  const DrawSpec draw = MakeRowsDraw(distribution, output);
   const std::vector<int64_t> sizes = {output.sizes[0], StateColumns(draw)};
   TORCH_CHECK_VALUE(
       states.scalar_type() == at::kInt && states.sizes() == sizes,

@@ -1,5 +1,5 @@
-#ifndef XLA_TORCH_XLA_CSRC_RNG_ROWS_H_
-#define XLA_TORCH_XLA_CSRC_RNG_ROWS_H_
+#ifndef XLA_TORCH_XLA_CSRC_RNG_OPERATORS_ROWS_H_
+#define XLA_TORCH_XLA_CSRC_RNG_OPERATORS_ROWS_H_
 
 #include <optional>
 #include <vector>
@@ -33,4 +33,4 @@ at::Tensor SampleRows(const Distribution& distribution, const Output& output,
 
 }  // namespace torch_xla::rng
 
-#endif  // XLA_TORCH_XLA_CSRC_RNG_ROWS_H_
+#endif  // XLA_TORCH_XLA_CSRC_RNG_OPERATORS_ROWS_H_

@@ -9,7 +9,7 @@
 
 // PyTorch/XLA.
 #include "torch_xla/csrc/rng/backend.h"
-#include "torch_xla/csrc/rng/layout/layout.h"
+#include "torch_xla/csrc/rng/spec/cuda_layout.h"
 
 namespace torch_xla::rng {
 namespace {
@@ -20,7 +20,8 @@ std::string GetSettingOr(const char* name, const std::string& otherwise) {
 }
 
 BitGeneratorKind ReadBitGenerator() {
-  const std::string name = GetSettingOr("XLA_RNG_BIT_GENERATOR", "philox");
+  const std::string name =
+      GetSettingOr("XLA_RNG_BIT_GENERATOR", DefaultBitGenerator());
   if (name == "default") {
     return BitGeneratorKind::kDefault;
   }

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/layout/target.h"
+#include "torch_xla/csrc/rng/spec/target.h"
 
 namespace torch_xla::rng {
 

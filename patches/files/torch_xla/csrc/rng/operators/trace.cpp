@@ -8,13 +8,10 @@
 
 // PyTorch/XLA.
 #include "torch_xla/csrc/rng/backend.h"
-#include "torch_xla/csrc/rng/layout/layout.h"
 #include "torch_xla/csrc/rng/operators/device_check.h"
 #include "torch_xla/csrc/rng/operators/settings.h"
-#include "torch_xla/csrc/rng/state/capture.h"
-#include "torch_xla/csrc/rng/state/default_generators.h"
-#include "torch_xla/csrc/rng/state/generators.h"
-#include "torch_xla/csrc/rng/state/graph_inputs.h"
+#include "torch_xla/csrc/rng/spec/cuda_layout.h"
+#include "torch_xla/csrc/rng/state/interceptor.h"
 
 namespace torch_xla::rng {
 namespace {
@@ -26,7 +23,7 @@ c10::Device ResolveDevice(c10::Device device) {
                             : c10::Device(at::kXLA, CurrentDeviceIndex());
 }
 
-std::vector<at::Tensor> TraceAt(const Position& position, Draw draw,
+std::vector<at::Tensor> TraceAt(const Position& position, const DrawSpec& draw,
                                 const Distribution& distribution,
                                 const Output& output, at::TensorList inputs) {
   Anchor& anchor = *position.anchor;
@@ -36,34 +33,30 @@ std::vector<at::Tensor> TraceAt(const Position& position, Draw draw,
   }
   const Operands operands =
       GetOperands(draw, distribution, anchor.tensor, inputs);
-  const int64_t row = anchor.runs.Place(draw, distribution.numbers);
-  if (draw.batch_rows > 0 && !operands.constant_numbers) {
-    const uint64_t first = position.distance - row * GetIncrement(draw);
-    return {TraceBatchRow(draw, first, operands.tensors, output.dtype, row)};
-  }
-  draw.batch_rows = 0;
-  return TraceDraw(draw, position.distance, operands.tensors, output.dtype);
+  return trace_shared ? trace_shared(position, draw, distribution, operands,
+                                     output.dtype)
+                      : TraceDraw(draw, position.distance, operands.tensors,
+                                  output.dtype);
 }
 
-std::vector<at::Tensor> ReserveAndTrace(const Draw& draw,
+std::vector<at::Tensor> ReserveAndTrace(const DrawSpec& draw,
                                         const Distribution& distribution,
                                         const Output& output,
                                         const at::Generator& generator,
                                         at::TensorList inputs) {
-  const std::shared_ptr<Stream> stream = GetStream(generator);
+  const std::shared_ptr<SharedState> state = GetSharedState(generator),
+                                     visible = Visible(state);
   const uint64_t increment = GetIncrement(draw);
-  const std::shared_ptr<Stream> visible = Capture::Visible(stream);
-  const State start = visible->Reserve(increment);
+  const SharedState::Record start = visible->Reserve(increment);
   try {
-    Capture* const capture = Capture::Current();
-    std::optional<Position> position =
-        capture ? capture->Record(generator, *stream, start) : std::nullopt;
-    if (!position) {
-      position = Locate(*stream, start, increment, output.device);
-    }
-    return TraceAt(*position, draw, distribution, output, inputs);
+    const auto interceptor = Interceptor::Current().Get();
+    const std::optional<Position> position =
+        interceptor ? interceptor->Record(generator, *state, start.state)
+                    : std::nullopt;
+    return TraceAt(position ? *position : Locate(start, draw, output.device),
+                   draw, distribution, output, inputs);
   } catch (...) {
-    visible->Unreserve(start, increment);
+    visible->Unreserve(start.state, increment);
     throw;
   }
 }
@@ -108,14 +101,19 @@ std::vector<at::Tensor> Sample(const Distribution& distribution,
                          GeneratorOrDefault(generator, output.device), inputs);
 }
 
-Draw MakeDraw(const Distribution& distribution, const Output& output) {
+at::Generator GeneratorOrDefault(const std::optional<at::Generator>& generator,
+                                 c10::Device device) {
+  return IsGiven(generator) ? *generator : DefaultGenerator(device.index());
+}
+
+DrawSpec MakeDraw(const Distribution& distribution, const Output& output) {
   CheckDeviceOnce(output.device);
   return {distribution.sampler, output.storage_type,
           output.sizes,         GetTarget(),
           GetResidentThreads(), distribution.numbers.empty()};
 }
 
-Operands GetOperands(const Draw& draw, const Distribution& distribution,
+Operands GetOperands(const DrawSpec& draw, const Distribution& distribution,
                      const at::Tensor& state, at::TensorList inputs) {
   Operands operands = {{state}};
   if (!distribution.numbers.empty()) {
@@ -123,8 +121,8 @@ Operands GetOperands(const Draw& draw, const Distribution& distribution,
         GetNumbersParameter(draw, distribution.numbers, state.device());
     if (!numbers.defined()) {
       const int64_t words = 2 * distribution.numbers.size();
-      Draw constant = MakeDraw({Sampler::kNumbers},
-                               Output({words}, at::kInt, state.device()));
+      DrawSpec constant = MakeDraw({Sampler::kNumbers},
+                                   Output({words}, at::kInt, state.device()));
       constant.numbers = distribution.numbers;
       numbers = TraceDraw(constant, /*distance=*/0, {state}, at::kInt)[0];
       operands.constant_numbers = true;
@@ -139,18 +137,18 @@ at::Tensor TraceStates(const at::Generator& generator, int64_t count,
                        uint64_t increment, c10::Device device) {
   const Output output({count}, at::kInt, device);
   const Distribution states = {Sampler::kStates};
-  Draw draw = MakeDraw(states, output);
+  DrawSpec draw = MakeDraw(states, output);
   draw.stride = increment;
   return ReserveAndTrace(draw, states, output, generator, {})[0];
 }
 
 at::Tensor UploadState(const at::Generator& generator, uint64_t increment,
                        c10::Device device) {
-  TORCH_CHECK(Capture::Current() == nullptr,
+  TORCH_CHECK(!Interceptor::Current().Get(),
               "A compiled function that draws random numbers cannot be called "
               "while a loop's body is traced: it would run once, and every "
               "iteration would get the same numbers. Call it uncompiled.");
-  const State state = StreamOf(generator)->Reserve(increment);
+  const State state = VisibleState(generator)->Reserve(increment).state;
   return UploadWords(&state, {4}, device);
 }
 

@@ -1,5 +1,5 @@
-#ifndef XLA_TORCH_XLA_CSRC_RNG_TRACE_H_
-#define XLA_TORCH_XLA_CSRC_RNG_TRACE_H_
+#ifndef XLA_TORCH_XLA_CSRC_RNG_OPERATORS_TRACE_H_
+#define XLA_TORCH_XLA_CSRC_RNG_OPERATORS_TRACE_H_
 
 #include <cstdint>
 #include <optional>
@@ -12,6 +12,7 @@
 
 // PyTorch/XLA.
 #include "torch_xla/csrc/rng/operators/distributions.h"
+#include "torch_xla/csrc/rng/state/graph_inputs.h"
 
 namespace torch_xla::rng {
 
@@ -40,7 +41,10 @@ std::vector<at::Tensor> Sample(const Distribution& distribution,
 
 // The first steps of Sample(), for draws that get their state in another way.
 
-Draw MakeDraw(const Distribution& distribution, const Output& output);
+at::Generator GeneratorOrDefault(const std::optional<at::Generator>& generator,
+                                 c10::Device device);
+
+DrawSpec MakeDraw(const Distribution& distribution, const Output& output);
 
 struct Operands {
   std::vector<at::Tensor> tensors;
@@ -48,10 +52,18 @@ struct Operands {
   bool constant_numbers = false;
 };
 
-Operands GetOperands(const Draw& draw, const Distribution& distribution,
+Operands GetOperands(const DrawSpec& draw, const Distribution& distribution,
                      const at::Tensor& state, at::TensorList inputs = {});
 
-// For running captured draws; see Note [Capturing draws].
+// May be set to take the place of TraceDraw() in Sample(), so that a draw can
+// share its code with earlier ones. It is called under the anchor's lock.
+inline std::vector<at::Tensor> (*trace_shared)(const Position& position,
+                                               DrawSpec draw,
+                                               const Distribution& distribution,
+                                               const Operands& operands,
+                                               c10::ScalarType dtype) = nullptr;
+
+// For running code that was traced under an Interceptor.
 
 // Reserves `count` ranges of `increment` words, and traces the computation of
 // the [count, 4] states at which they start.
@@ -64,4 +76,4 @@ at::Tensor UploadState(const at::Generator& generator, uint64_t increment,
 
 }  // namespace torch_xla::rng
 
-#endif  // XLA_TORCH_XLA_CSRC_RNG_TRACE_H_
+#endif  // XLA_TORCH_XLA_CSRC_RNG_OPERATORS_TRACE_H_

@@ -1,26 +1,33 @@
 #include "torch_xla/csrc/rng/state/default_generators.h"
 
-#include <memory>
-#include <mutex>
+#include <pthread.h>
+
+#include <new>
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/backend.h"
-#include "torch_xla/csrc/rng/state/generators.h"
+#include "torch_xla/csrc/rng/state/interceptor.h"
 
 namespace torch_xla::rng {
 namespace {
 
 constexpr uint64_t kUnseededSeed = 101;
 
+// Guarded by SharedState::mutex.
 struct Defaults {
   static Defaults& Get() {
     static Defaults* defaults = new Defaults();
     return *defaults;
   }
 
-  std::mutex mutex;
-  // The seed of the generators that are not in `generators` yet.
-  uint64_t seed = kUnseededSeed;
+  // A loader's thread may fork its workers while another thread draws, and
+  // each worker calls torch.manual_seed.
+  Defaults() {
+    pthread_atfork([] { SharedState::mutex.lock(); },
+                   [] { SharedState::mutex.unlock(); },
+                   [] { new (&SharedState::mutex) std::recursive_mutex(); });
+  }
+
+  SharedState later{{kUnseededSeed}};
   std::map<c10::DeviceIndex, at::Generator> generators;
 };
 
@@ -31,56 +38,53 @@ const at::Generator& DefaultGenerator(c10::DeviceIndex index) {
     index = CurrentDeviceIndex();
   }
   TORCH_CHECK(index >= 0, "Invalid XLA device index: ", +index);
+  Lock lock(SharedState::mutex);
   Defaults& defaults = Defaults::Get();
-  std::lock_guard<std::mutex> lock(defaults.mutex);
   at::Generator& generator = defaults.generators[index];
   if (!generator.defined()) {
     // It has been there all along, whenever it is first asked for.
-    generator =
-        MakeGenerator(index, std::make_shared<Stream>(State{defaults.seed}));
+    auto state = std::make_shared<SharedState>(State{});
+    state->record = defaults.later.record;
+    generator = MakeGenerator(index, state);
   }
   return generator;
 }
 
-void SeedDefaultGenerators(uint64_t seed) {
-  Defaults& defaults = Defaults::Get();
-  std::lock_guard<std::mutex> lock(defaults.mutex);
-  defaults.seed = seed;
-  for (const auto& [index, generator] : defaults.generators) {
-    StreamOf(generator)->Reseed(seed);
+void ForEachDefault(
+    Devices devices,
+    const std::function<void(c10::DeviceIndex, SharedState&)>& visit) {
+  Lock lock(SharedState::mutex);
+  if (devices) {
+    return visit(*devices, *VisibleState(DefaultGenerator(*devices)));
+  }
+  if (!Interceptor::Current().Get()) {
+    visit(kLaterDevices, Defaults::Get().later);
+  }
+  for (const auto& [index, generator] : Defaults::Get().generators) {
+    visit(index, *VisibleState(generator));
   }
 }
 
-at::Generator GeneratorOrDefault(const std::optional<at::Generator>& generator,
-                                 c10::Device device) {
-  return IsGiven(generator) ? *generator : DefaultGenerator(device.index());
-}
-
-DefaultGeneratorsState::DefaultGeneratorsState() {
-  Defaults& defaults = Defaults::Get();
-  std::lock_guard<std::mutex> lock(defaults.mutex);
-  seed_ = defaults.seed;
-  for (const auto& [index, generator] : defaults.generators) {
-    states_[index] = StreamOf(generator)->state();
+std::optional<c10::DeviceIndex> FindDefault(const SharedState& state) {
+  for (const auto& [index, generator] : Defaults::Get().generators) {
+    if (GetSharedState(generator).get() == &state) {
+      return index;
+    }
   }
+  return &state == &Defaults::Get().later ? std::optional(kLaterDevices)
+                                          : std::nullopt;
 }
 
-State DefaultGeneratorsState::Of(c10::DeviceIndex index) const {
-  const auto it = states_.find(index);
-  return it != states_.end() ? it->second : State{seed_};
+DefaultRecords::DefaultRecords() {
+  Lock lock(SharedState::mutex);
+  records_[kLaterDevices] = Defaults::Get().later.record;
+  ForEachDefault({}, [&](c10::DeviceIndex index, SharedState& state) {
+    records_[index] = state.record;
+  });
 }
 
-void DefaultGeneratorsState::Restore() const {
-  Defaults& defaults = Defaults::Get();
-  std::lock_guard<std::mutex> lock(defaults.mutex);
-  defaults.seed = seed_;
-  for (const auto& [index, generator] : defaults.generators) {
-    StreamOf(generator)->SetState(Of(index));
-  }
-}
-
-void DefaultGeneratorsState::Restore(c10::DeviceIndex index) const {
-  StreamOf(DefaultGenerator(index))->SetState(Of(index));
+const SharedState::Record& DefaultRecords::Of(c10::DeviceIndex index) const {
+  return records_.at(records_.count(index) > 0 ? index : kLaterDevices);
 }
 
 }  // namespace torch_xla::rng

@@ -2,43 +2,44 @@
 #define XLA_TORCH_XLA_CSRC_RNG_STATE_DEFAULT_GENERATORS_H_
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 
-// PyTorch.
-#include <ATen/core/Generator.h>
-#include <c10/core/Device.h>
-
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/state/stream.h"
+#include "torch_xla/csrc/rng/backend.h"
+#include "torch_xla/csrc/rng/state/shared_state.h"
 
+// Defines DefaultGenerator(). Until it is seeded, that generator has the same
+// seed on every device and host, which SPMD needs.
 namespace torch_xla::rng {
 
-// The generator that draws on a device use unless they are given one. -1 means
-// the current device. Until it is seeded it has the same seed on every device
-// and host, which SPMD needs.
-const at::Generator& DefaultGenerator(c10::DeviceIndex index = -1);
+// One device, or else all.
+using Devices = std::optional<c10::DeviceIndex>;
 
-// Seeds the default generator of every device, known yet or not.
-void SeedDefaultGenerators(uint64_t seed);
+// The index under which devices are found that have no generator yet.
+constexpr c10::DeviceIndex kLaterDevices = -1;
 
-// `generator` if there is one, or else the default generator of `device`.
-at::Generator GeneratorOrDefault(const std::optional<at::Generator>& generator,
-                                 c10::Device device);
+// Visits, under their lock, the default generators' states as this thread sees
+// them.
+void ForEachDefault(
+    Devices devices,
+    const std::function<void(c10::DeviceIndex, SharedState&)>& visit);
 
-// The state of all default generators at the time of construction.
-class DefaultGeneratorsState {
+// The index of the device whose default generator has `state`, if any. Needs
+// the lock.
+std::optional<c10::DeviceIndex> FindDefault(const SharedState& state);
+
+// The records of all default generators at the time of construction.
+class DefaultRecords {
  public:
-  DefaultGeneratorsState();
+  DefaultRecords();
 
-  void Restore() const;
-  void Restore(c10::DeviceIndex index) const;
+  const SharedState::Record& Of(c10::DeviceIndex index) const;
 
  private:
-  State Of(c10::DeviceIndex index) const;
-
-  uint64_t seed_;
-  std::map<c10::DeviceIndex, State> states_;
+  std::map<c10::DeviceIndex, SharedState::Record> records_;
 };
 
 }  // namespace torch_xla::rng

@@ -1,5 +1,6 @@
 #include "torch_xla/csrc/rng/state/graph_inputs.h"
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <optional>
@@ -8,29 +9,32 @@
 
 // PyTorch.
 #include <ATen/EmptyTensor.h>
+#include <torch/csrc/autograd/graph_task.h>
 
 // PyTorch/XLA.
 #include "torch_xla/csrc/rng/backend.h"
+#include "torch_xla/csrc/rng/spec/cuda_layout.h"
 
 namespace torch_xla::rng {
 namespace {
 
 using Numbers = std::vector<uint64_t>;
 
+constexpr int64_t kMaxKeptElements = 1 << 16;
 constexpr size_t kNumbersParameters = 8;
 constexpr size_t kMaxHistorySize = 1 << 16;
 
 // What the draws in one graph read.
 struct Graph {
-  struct Cursor {
+  struct Stretch {
     std::shared_ptr<Anchor> anchor;
-    // Where the last draw ended.
-    State next;
+    std::shared_ptr<Anchor> second_anchor;
+    // How far from the anchor its draws have got.
+    uint64_t length = 0;
   };
 
   uint64_t epoch = 0;
-  // By the id of their stream.
-  std::unordered_map<uint64_t, Cursor> cursors;
+  std::unordered_map<uint64_t, Stretch> stretches;
   // Undefined for a constant.
   std::map<Numbers, at::Tensor> numbers;
 };
@@ -51,7 +55,7 @@ struct DeviceInputs {
   }
 
   // Whether a graph's `index`-th set of numbers has been seen to change.
-  bool Varies(size_t index, const Draw& draw, const Numbers& numbers) {
+  bool Varies(size_t index, const DrawSpec& draw, const Numbers& numbers) {
     if (history.size() >= kMaxHistorySize) {
       history.clear();
     }
@@ -75,20 +79,32 @@ struct DeviceInputs {
 
 }  // namespace
 
-Position Locate(const Stream& stream, State start, uint64_t increment,
+Position Locate(const SharedState::Record& start, const DrawSpec& draw,
                 c10::Device device) {
   const uint64_t epoch = GetGraphEpoch(device);
   DeviceInputs& inputs = DeviceInputs::Of(device);
   std::lock_guard<std::mutex> lock(inputs.mutex);
-  Graph::Cursor& cursor = inputs.GraphOf(epoch).cursors[stream.id];
-  if (!(cursor.anchor && cursor.next == start)) {
-    cursor.anchor = std::make_shared<Anchor>(start);
+  Graph::Stretch& stretch = inputs.GraphOf(epoch).stretches[start.stretch];
+  const auto distance = [&] {
+    return start.state.offset - stretch.anchor->state.offset;
+  };
+  const bool within = stretch.anchor && distance() <= stretch.length;
+  // The forward pass may have been in an earlier graph.
+  if (stretch.anchor && !within &&
+      torch::autograd::get_current_graph_task_id() != -1) {
+    return {stretch.anchor, distance()};
   }
-  cursor.next = start.After(increment);
-  return {cursor.anchor, start.offset - cursor.anchor->state.offset};
+  if (!within) {
+    stretch = {std::make_shared<Anchor>(start.state),
+               std::make_shared<Anchor>(start.state)};
+  }
+  const bool apart =
+      distance() < stretch.length && NumElements(draw) > kMaxKeptElements;
+  stretch.length = std::max(stretch.length, distance() + GetIncrement(draw));
+  return {apart ? stretch.second_anchor : stretch.anchor, distance()};
 }
 
-at::Tensor GetNumbersParameter(const Draw& draw, const Numbers& numbers,
+at::Tensor GetNumbersParameter(const DrawSpec& draw, const Numbers& numbers,
                                c10::Device device) {
   const uint64_t epoch = GetGraphEpoch(device);
   DeviceInputs& inputs = DeviceInputs::Of(device);

@@ -1,6 +1,7 @@
-#ifndef XLA_TORCH_XLA_CSRC_RNG_GRAPH_INPUTS_H_
-#define XLA_TORCH_XLA_CSRC_RNG_GRAPH_INPUTS_H_
+#ifndef XLA_TORCH_XLA_CSRC_RNG_STATE_GRAPH_INPUTS_H_
+#define XLA_TORCH_XLA_CSRC_RNG_STATE_GRAPH_INPUTS_H_
 
+#include <any>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -11,9 +12,8 @@
 #include <c10/core/Device.h>
 
 // PyTorch/XLA.
-#include "torch_xla/csrc/rng/layout/draw.h"
-#include "torch_xla/csrc/rng/layout/runs.h"
-#include "torch_xla/csrc/rng/state/stream.h"
+#include "torch_xla/csrc/rng/spec/draw_spec.h"
+#include "torch_xla/csrc/rng/state/shared_state.h"
 
 namespace torch_xla::rng {
 
@@ -22,14 +22,20 @@ namespace torch_xla::rng {
 // The state lives on the host, and a draw reserves its range of the stream when
 // it is traced. If the graph held that range as a constant, each step would
 // compile anew; if each draw had a parameter, a large graph would have more
-// than a TPU allows. So the first draw from a stream in a graph makes an
+// than a TPU allows. So the first draw from a generator in a graph makes an
 // Anchor, a copy of the state that becomes one parameter, and every draw holds
 // only its distance from the anchor. Those distances are the same in each step.
 //
-// A draw takes a new anchor unless it starts where the graph's last draw from
-// that stream ended. Any anchor at or before a draw gives the same values: the
-// choice only decides whether two graphs are the same. Anchors belong to the
+// Setting a seed or an offset starts a new stretch of draws, with an anchor of
+// its own, even if it happens to change nothing: whether two graphs are the
+// same must not depend on such values. Only going back to a state that was
+// saved among the graph's draws, as checkpointing does, keeps the anchor. Any
+// anchor at or before a draw gives the same numbers. Anchors belong to the
 // graph and go with it, so an idle generator holds nothing on the device.
+//
+// XLA merges a repeated draw with the first, and keeps the result in between.
+// That is less to compile, but checkpointing is meant to save that memory. So
+// large draws are repeated from a second copy of the anchor.
 //
 // A distribution's numbers, such as a mean, are in the same bind. The first few
 // sets of them in a graph are parameters. Further sets are constants, unless an
@@ -42,7 +48,8 @@ struct Anchor {
   std::mutex mutex;
   // The state on the device, as 4 int32 words. Uploaded on first use.
   at::Tensor tensor;
-  Runs runs;
+  // For what `trace_shared`, in operators/trace.h, knows of the draws so far.
+  std::any history;
 };
 
 // Where a draw starts: `distance` words after the anchor.
@@ -52,13 +59,13 @@ struct Position {
 };
 
 // The position, in the graph that is being traced on `device`, of a range that
-// has been reserved from `stream`.
-Position Locate(const Stream& stream, State start, uint64_t increment,
+// has been reserved for `draw`.
+Position Locate(const SharedState::Record& start, const DrawSpec& draw,
                 c10::Device device);
 
 // The parameter of that graph that holds the `numbers` of `draw`. Undefined if
 // they are to be a constant.
-at::Tensor GetNumbersParameter(const Draw& draw,
+at::Tensor GetNumbersParameter(const DrawSpec& draw,
                                const std::vector<uint64_t>& numbers,
                                c10::Device device);
 
@@ -72,4 +79,4 @@ at::Tensor UploadWords(const void* data, at::IntArrayRef sizes,
 
 }  // namespace torch_xla::rng
 
-#endif  // XLA_TORCH_XLA_CSRC_RNG_GRAPH_INPUTS_H_
+#endif  // XLA_TORCH_XLA_CSRC_RNG_STATE_GRAPH_INPUTS_H_

@@ -1,0 +1,39 @@
+"""Registers `torch.xla`, and copes with programs that put their own there.
+
+They put torch_xla itself there, to get checkpointing to run. Needless once
+torch has a device module for XLA.
+"""
+
+from typing import Any
+
+import torch
+import torch.utils.checkpoint
+
+from .. import xla
+from . import Function, wrap
+
+
+def _yielding_torch_xla(register: Function) -> Function:
+
+  def wrapper(device_type: Any, module: Any) -> None:
+    if (torch.device(device_type).type == 'xla' and
+        getattr(torch, 'xla', None) is xla):
+      delattr(torch, 'xla')
+    register(device_type, module)
+
+  return wrapper
+
+
+def _finding_xla(get_device_module: Function) -> Function:
+
+  def wrapper(device: str = 'cuda') -> Any:
+    return xla if device == 'xla' else get_device_module(device)
+
+  return wrapper
+
+
+def apply() -> None:
+  if not hasattr(torch, 'xla'):
+    torch._register_device_module('xla', xla)
+  wrap(torch._register_device_module, _yielding_torch_xla)
+  wrap(torch.utils.checkpoint._get_device_module, _finding_xla)

@@ -1,0 +1,32 @@
+"""Lets the meta kernel of `exponential_` take a generator.
+
+Functionalization tries an in-place operator on meta tensors first. Needless
+once `torch._refs.exponential` ignores its generator instead of asserting that
+there is none.
+"""
+
+from typing import Any
+
+import torch
+
+from . import ATEN, passes
+
+
+def ignore_generator(name: str, *args: Any) -> None:
+  """For an operator that takes a tensor and then `args`."""
+  op = getattr(torch.ops.aten, name).default
+  names = [argument.name for argument in op._schema.arguments]
+
+  # After a graph break, Dynamo would take it for the program's next function.
+  @torch.compiler.disable
+  def kernel(*args: Any, generator: Any = None) -> torch.Tensor:
+    meta = op.py_kernels[torch._C.DispatchKey.Meta]
+    return meta(*args[:names.index('generator')])
+
+  x = torch.empty(1, device='meta')
+  if not passes(lambda: op(x, *args, generator=torch.Generator()).is_meta):
+    ATEN.impl(op, kernel, 'Meta', allow_override=True)
+
+
+def apply() -> None:
+  ignore_generator('exponential_')

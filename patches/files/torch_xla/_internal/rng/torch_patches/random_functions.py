@@ -1,0 +1,113 @@
+"""Makes the functions of `torch.random` reach XLA, by the rules in seeding.py.
+
+Needless once `torch.manual_seed` and `torch.seed` call the XLA module as they
+call the others, a bare `fork_rng` covers it, and libraries that save the CPU's
+state save the accelerator's too.
+"""
+
+import contextlib
+import inspect
+import warnings
+from typing import Any, Iterator
+
+import torch
+import torch.utils.checkpoint
+
+from .. import device_module, seeding
+from . import Function, wrap
+
+
+def _seeding(seed_other: Function) -> Function:
+
+  @torch.compiler.disable
+  def wrapper(seed: int) -> None:
+    seeding.seeded(seed)
+    seed_other(seed)
+
+  return wrapper
+
+
+def _saving(get_rng_state: Function) -> Function:
+
+  @torch.compiler.disable
+  def wrapper() -> torch.Tensor:
+    state = get_rng_state()
+    seeding.cpu_saved(state)
+    return state
+
+  return wrapper
+
+
+def _restoring(set_rng_state: Function) -> Function:
+
+  @torch.compiler.disable
+  def wrapper(new_state: torch.Tensor) -> None:
+    replaced = torch.default_generator.get_state()
+    set_rng_state(new_state)
+    seeding.cpu_restored(new_state, replaced)
+
+  return wrapper
+
+
+def _forking(fork_rng: Function) -> Function:
+  signature = inspect.signature(fork_rng)
+
+  def wrapper(*args: Any, **kwargs: Any) -> Iterator[None]:
+    given = signature.bind(*args, **kwargs).arguments
+    devices, device_type = given.get('devices'), given.get('device_type')
+    fork: Any = contextlib.nullcontext()
+    if not given.get('enabled', True):
+      pass
+    elif device_type is None and devices is None:
+      # Code that names neither devices nor their type means all accelerators.
+      fork = seeding.Fork(bare=True)
+    elif device_type is not None and torch.device(device_type).type == 'xla':
+      # Not left to torch, as `torch.xla` may be another module than ours.
+      given['devices'] = []
+      fork = seeding.Fork(None if devices is
+                          None else list(map(device_module.index_of, devices)))
+    with fork:
+      yield from fork_rng(**given)
+
+  return wrapper
+
+
+def _checkpointing(checkpoint: Function) -> Function:
+
+  def wrapper(*args: Any, **kwargs: Any) -> Any:
+    with seeding.Recomputed():
+      return checkpoint(*args, **kwargs)
+
+  return wrapper
+
+
+def _take_earlier_seed() -> None:
+  """Seeds XLA if `torch.manual_seed` has been called and is still in effect."""
+  try:
+    # torch keeps the last call for each kind of device that has not started,
+    # in a private form that may change.
+    pending = torch.xpu._lazy_seed_tracker.manual_seed_all_cb
+    if pending is None:
+      return
+    seed = inspect.getclosurevars(pending[0]).nonlocals['seed'] % 2**64
+  except Exception:
+    seed = None
+  if seed == torch.initial_seed():
+    device_module.manual_seed_all(seed)
+  else:
+    warnings.warn(
+        'XLA cannot follow a torch.manual_seed from before it was imported, '
+        "as the CPU's state has been replaced since, or this torch does not "
+        'tell. XLA starts from its own fixed seed. To seed it, call '
+        'torch.manual_seed again.',
+        stacklevel=1)
+
+
+def apply() -> None:
+  # torch.manual_seed and torch.seed both call this one.
+  wrap(torch.random._seed_custom_device, _seeding)
+  wrap(torch.random.get_rng_state, _saving)
+  wrap(torch.random.set_rng_state, _restoring)
+  wrap(torch.random.fork_rng, _forking)
+  wrap(torch.utils.checkpoint.checkpoint, _checkpointing)
+  _take_earlier_seed()

@@ -1,0 +1,20 @@
+#include "torch_xla/csrc/rng/operators/gamma_kernels.h"
+
+// PyTorch/XLA.
+#include "torch_xla/csrc/rng/operators/checks.h"
+#include "torch_xla/csrc/rng/operators/trace.h"
+
+namespace torch_xla::rng::kernels {
+
+at::Tensor standard_gamma(const at::Tensor& self, OptionalGenerator generator) {
+  CheckParameter("_standard_gamma", self);
+  return Sample({Sampler::kGamma}, Output(self), generator, {self})[0];
+}
+
+at::Tensor sample_dirichlet(const at::Tensor& self,
+                            OptionalGenerator generator) {
+  CheckParameter("_sample_dirichlet", self);
+  return Sample({Sampler::kDirichlet}, Output(self), generator, {self})[0];
+}
+
+}  // namespace torch_xla::rng::kernels

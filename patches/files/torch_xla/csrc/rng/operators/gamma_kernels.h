@@ -1,0 +1,15 @@
+#ifndef XLA_TORCH_XLA_CSRC_RNG_OPERATORS_GAMMA_KERNELS_H_
+#define XLA_TORCH_XLA_CSRC_RNG_OPERATORS_GAMMA_KERNELS_H_
+
+// PyTorch/XLA.
+#include "torch_xla/csrc/rng/operators/kernels.h"
+
+namespace torch_xla::rng::kernels {
+
+at::Tensor standard_gamma(const at::Tensor& self, OptionalGenerator generator);
+at::Tensor sample_dirichlet(const at::Tensor& self,
+                            OptionalGenerator generator);
+
+}  // namespace torch_xla::rng::kernels
+
+#endif  // XLA_TORCH_XLA_CSRC_RNG_OPERATORS_GAMMA_KERNELS_H_

@@ -1,0 +1,74 @@
+#ifndef XLA_TORCH_XLA_CSRC_RNG_STATE_TORCH_SEED_H_
+#define XLA_TORCH_XLA_CSRC_RNG_STATE_TORCH_SEED_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+// PyTorch/XLA.
+#include "torch_xla/csrc/rng/state/default_generators.h"
+
+// What torch.manual_seed and fork_rng do to the default generators. The rules
+// are in torch_xla/_internal/rng/seeding.py.
+namespace torch_xla::rng {
+
+// One call of torch.manual_seed.
+class TorchSeed {
+ public:
+  // With `wait`, only this thread sees the seed, until it draws from a default
+  // generator or sets one.
+  static std::shared_ptr<TorchSeed> Make(uint64_t seed, Devices devices,
+                                         bool wait);
+
+  // Undoes this thread's last `seeds`. A generator that has been set since
+  // stays as it is. Any other goes on from where it was before them, or from as
+  // far as they drew in that same stream. `earlier` is the seed before them, if
+  // that can still be undone too.
+  static void Undo(const std::vector<TorchSeed*>& seeds, TorchSeed* earlier);
+
+  // Whether XLA took the seed and still follows it, or a later one of torch's.
+  bool InEffect() const;
+
+ private:
+  friend struct SeedObserver;
+
+  // The furthest offset that was drawn, by device and seed.
+  using Reached = std::map<std::pair<c10::DeviceIndex, uint64_t>, uint64_t>;
+
+  TorchSeed(uint64_t seed, Devices devices);
+
+  // Whether it may replace `record`, which may have been set while it waited.
+  bool MayReplace(const SharedState::Record& record) const;
+  void Apply();
+  void UndoOne(Reached& reached);
+
+  const Devices devices_;
+  const SharedState::Record record_;
+  // The seed that this thread had waiting.
+  const std::weak_ptr<TorchSeed> superseded_;
+  std::optional<DefaultRecords> replaced_;
+  // By the seeds that were undone while this one was in effect.
+  Reached reached_;
+};
+
+// The default generators at the time of construction, as this thread had them.
+class Fork {
+ public:
+  Fork();
+
+  // Whether this thread has since drawn from one of them, or set one.
+  bool Used() const;
+  void Restore(Devices devices) const;
+
+ private:
+  const DefaultRecords records_;
+  const std::shared_ptr<TorchSeed> waiting_;
+  const uint64_t uses_;
+};
+
+}  // namespace torch_xla::rng
+
+#endif  // XLA_TORCH_XLA_CSRC_RNG_STATE_TORCH_SEED_H_
