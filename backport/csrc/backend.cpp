@@ -55,12 +55,13 @@ class Computations {
 
 struct DrawKey {
   bool operator<(const DrawKey& other) const {
-    return std::tuple_cat(draw.Tie(), std::tie(operands)) <
-           std::tuple_cat(other.draw.Tie(), std::tie(other.operands));
+    return std::tuple_cat(draw.Tie(), std::tie(state, operands)) <
+           std::tuple_cat(other.draw.Tie(), std::tie(other.state, other.operands));
   }
 
   DrawSpec draw;
-  // Their shapes on the device, as text.
+  xla::Sizes state;
+  // The tensors' shapes on the device, as text.
   std::string operands;
 };
 
@@ -174,7 +175,7 @@ std::vector<at::Tensor> TraceDraw(const DrawSpec& draw, uint64_t distance, at::T
     py::gil_scoped_acquire gil;
     py::list args = py::cast(operands.vec());
     // The numbers have a shape that follows from the draw, and the state is int32.
-    DrawKey key{draw, c10::str(operands[0].sizes())};
+    DrawKey key{draw, operands[0].sizes().vec()};
     for (size_t i = draw.standard ? 1 : 2; i < operands.size(); ++i) {
       key.operands += py::repr(Wheel("tensor_shape")(args[i]));
     }

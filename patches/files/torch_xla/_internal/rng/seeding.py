@@ -70,15 +70,15 @@ def _warn_if_left_behind(seed: int) -> None:
   # Through torch.default_generator, the CPU can be restored unnoticed.
   unnoticed = cpu_seed != seed and _thread.cpu_seeds == (cpu_seed, seed)
   warn = (_thread.cpu_restored or unnoticed) and last and last.in_effect()
-  if warn and not _thread.warned:
+  warned, _thread.warned = _thread.warned, bool(warn)
+  _thread.cpu_seeds, _thread.cpu_restored = (cpu_seed, seed), False
+  if warn and not warned:
     warnings.warn(
         "torch.manual_seed also seeds XLA. After the last call only the CPU's "
         'state was restored, so XLA went on from that seed, and repeats its '
         'random numbers whenever a seed comes again. To seed for a while, use '
         'torch.random.fork_rng().',
         stacklevel=1)
-  _thread.cpu_seeds = cpu_seed, seed
-  _thread.cpu_restored, _thread.warned = False, bool(warn)
 
 
 def seeded(seed: int) -> None:

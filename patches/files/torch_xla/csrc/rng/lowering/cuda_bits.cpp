@@ -103,14 +103,6 @@ Bits PlainBits(const Origin& origin, const DrawSpec& draw, const Wide& index) {
       one_lane ? std::nullopt : std::optional(pass.low));
 }
 
-int64_t DropoutWidth(const DrawSpec& draw) {
-  int64_t width = 16 / c10::elementSize(draw.dtype);
-  while (NumElements(draw) % width != 0) {
-    width /= 2;
-  }
-  return width;
-}
-
 std::pair<Wide, Wide> DropoutRoundAndThread(const DrawSpec& draw,
                                             const Wide& index) {
   // A thread takes `width` neighbours on each pass, from a block of its own, or

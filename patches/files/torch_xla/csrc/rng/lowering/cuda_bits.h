@@ -6,15 +6,12 @@
 
 // PyTorch/XLA.
 #include "torch_xla/csrc/rng/lowering/bits.h"
-#include "torch_xla/csrc/rng/spec/draw_spec.h"
+#include "torch_xla/csrc/rng/spec/cuda_layout.h"
 
 namespace torch_xla::rng {
 
 // The bits that CUDA gives the elements at `index`; see Note [CUDA's layout].
 Bits PlainBits(const Origin& origin, const DrawSpec& draw, const Wide& index);
-
-// How many neighbouring elements one thread of a dropout handles at a time.
-int64_t DropoutWidth(const DrawSpec& draw);
 
 // Whether a dropout has a layout of its own, and not the plain one.
 inline bool HasDropoutLayout(const DrawSpec& draw) {

@@ -59,6 +59,12 @@ RegisterSampler::RegisterSampler(Sampler sampler, BuildSampler build) {
   Samplers().emplace(sampler, build);
 }
 
+Ops BuildResults(const SamplerArgs& args) {
+  return args.draw.sampler <= Sampler::kBernoulliTensor
+             ? Ops{BuildElementwise(args)}
+             : Samplers().at(args.draw.sampler)(args);
+}
+
 std::vector<xla::Shape> GetResultShapes(const DrawSpec& draw,
                                         xla::PrimitiveType type) {
   const xla::Shape shape = xla::ShapeUtil::MakeShape(type, draw.sizes);
@@ -103,10 +109,8 @@ Ops BuildDraw(const DrawSpec& draw, xla::PrimitiveType type,
     results.assign(shapes.size(), Expand(U32(state, 0), draw.sizes));
   } else if (draw.from_table || draw.batch_rows > 0) {
     results = build_shared(args, anchor, distance);
-  } else if (draw.sampler <= Sampler::kBernoulliTensor) {
-    results = {BuildElementwise(args)};
   } else {
-    results = Samplers().at(draw.sampler)(args);
+    results = BuildResults(args);
   }
   for (size_t i = 0; i < results.size(); ++i) {
     results[i] = To(results[i], shapes[i].element_type());

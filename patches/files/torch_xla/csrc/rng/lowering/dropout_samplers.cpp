@@ -18,8 +18,12 @@ xla::XlaOp RreluSlope(const SamplerArgs& args, xla::XlaOp u) {
 
 Ops BuildDropout(const SamplerArgs& args) {
   const xla::PrimitiveType compute_type = ComputeType(args.type);
+  const xla::XlaOp threshold = args.numbers[0].low;
   const xla::XlaOp mask =
-      args.lowering.DropoutMask(args.origin, args.draw, args.numbers[0].low);
+      args.draw.from_table
+          ? xla::Lt(args.bits->ForDropout(args.origin, args.draw).Word(),
+                    threshold)
+          : args.lowering.DropoutMask(args.origin, args.draw, threshold);
   const xla::XlaOp input = To(args.inputs[0], compute_type);
   // XLA rewrites a product with a converted mask as a selection, which loses
   // the sign of a zero and hides a NaN.

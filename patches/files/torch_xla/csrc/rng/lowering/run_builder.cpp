@@ -1,6 +1,7 @@
 // See Note [Runs of draws].
 
 // PyTorch.
+#include <c10/util/accumulate.h>
 #include <c10/util/llvmMathExtras.h>
 
 // PyTorch/XLA.
@@ -19,40 +20,64 @@ class Table final : public BitGenerator {
 
   Bits ForElements(const Origin& origin, const DrawSpec& draw,
                    int) const override {
+    return Bits(Row(origin, draw, /*round=*/0, draw.sizes));
+  }
+
+  // Each thread serves as many neighbours as the dropout is wide.
+  Bits ForDropout(const Origin& origin, const DrawSpec& draw) const override {
+    const int64_t width = DropoutWidth(draw);
+    Ops lanes;
+    for (int round = 0; 4 * round < width; ++round) {
+      const Block block =
+          Row(origin, draw, round, {NumElements(draw) / width, 1});
+      lanes.insert(lanes.end(), block.begin(), block.end());
+    }
+    lanes.resize(width);
+    const xla::XlaOp words =
+        xla::Reshape(xla::ConcatInDim(row_.builder(), lanes, 1), draw.sizes);
+    return Bits({words, words, words, words});
+  }
+
+  Bits ForAttempt(const Origin&, xla::XlaOp,
+                  const std::vector<int64_t>&) const override {
+    TORCH_INTERNAL_ASSERT(false, "A table serves no rejection sampler");
+  }
+
+ private:
+  // The blocks of the first threads on `round`, as many as fill `sizes`.
+  Block Row(const Origin& origin, const DrawSpec& draw, int round,
+            const std::vector<int64_t>& sizes) const {
     const int64_t threads = TableThreads(draw);
     const xla::XlaOp index =
-        Coordinate(origin.seed.low.builder(), {kTableRows * threads}, 0);
+        Coordinate(row_.builder(), {kTableRows * threads}, 0);
     Wide counter = origin.counter +
-                   Widen(index >> U32(index, c10::llvm::Log2_64_Ceil(threads)));
-    // Offsets wrap at 2^64, so counters do at 2^62.
+                   Widen(index >> U32(index, c10::llvm::Log2_64(threads)));
+    // Offsets wrap at 2^64, so the counters at which draws start do at 2^62.
     counter.high = counter.high & U32(index, 0xFFFFFFFF >> 2);
+    if (round > 0) {
+      counter = counter + WideConstant(index, round);
+    }
     Block block = RolledPhilox(origin.target.products, origin.seed, counter,
                                Widen(index & U32(index, threads - 1)));
     const xla::XlaOp start = row_ * U32(index, threads);
     for (xla::XlaOp& words : block) {
       words = xla::Reshape(
-          xla::DynamicSlice(words, {start}, {NumElements(draw)}), draw.sizes);
+          xla::DynamicSlice(words, {start}, {c10::multiply_integers(sizes)}),
+          sizes);
     }
-    return Bits(block);
+    return block;
   }
 
-  Bits ForAttempt(const Origin&, xla::XlaOp,
-                  const std::vector<int64_t>&) const override {
-    TORCH_INTERNAL_ASSERT(false, "A table serves only elementwise draws");
-  }
-
- private:
   const xla::XlaOp row_;
 };
 
-xla::XlaOp BuildFromTable(SamplerArgs args, const Wide& anchor,
-                          const Wide& distance) {
+Ops BuildFromTable(SamplerArgs args, const Wide& anchor, const Wide& distance) {
   const xla::XlaOp within = distance.low & U32(anchor.low, 4 * kTableRows - 1);
   const Table table(within >> U32(within, 2));
   args.origin.counter =
       (anchor + Wide{distance.low - within, distance.high}) >> 2;
   args.bits = &table;
-  return BuildElementwise(args);
+  return BuildResults(args);
 }
 
 Ops BuildBatch(const SamplerArgs& args, const Wide& first) {
@@ -90,7 +115,7 @@ Ops BuildBatch(const SamplerArgs& args, const Wide& first) {
 
 Ops BuildShared(const SamplerArgs& args, const Wide& anchor,
                 const Wide& distance) {
-  return args.draw.from_table ? Ops{BuildFromTable(args, anchor, distance)}
+  return args.draw.from_table ? BuildFromTable(args, anchor, distance)
                               : BuildBatch(args, anchor + distance);
 }
 

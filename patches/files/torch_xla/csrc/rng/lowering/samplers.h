@@ -50,6 +50,9 @@ struct RegisterSampler {
 // need no registering.
 xla::XlaOp BuildElementwise(const SamplerArgs& args);
 
+// Calls the draw's sampler.
+Ops BuildResults(const SamplerArgs& args);
+
 // Builds a draw from a table or in a batch, `distance` words after the offset
 // `anchor`. Whatever makes such draws must set this.
 inline Ops (*build_shared)(const SamplerArgs& args, const Wide& anchor,

@@ -108,6 +108,14 @@ Layout GetLayout(const DrawSpec& draw) {
   return layout;
 }
 
+int64_t DropoutWidth(const DrawSpec& draw) {
+  int64_t width = 16 / c10::elementSize(draw.dtype);
+  while (NumElements(draw) % width != 0) {
+    width /= 2;
+  }
+  return width;
+}
+
 int PermutationKeyBits(int64_t n) {
   const double size = n;
   const double keys = size + (6 * size * size + 1) / (12 * std::log(10.0 / 9));

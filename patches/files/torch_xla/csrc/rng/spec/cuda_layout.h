@@ -49,6 +49,9 @@ struct Layout {
 // For a permutation it is the layout of the sort keys.
 Layout GetLayout(const DrawSpec& draw);
 
+// How many neighbouring elements one thread of a dropout handles at a time.
+int64_t DropoutWidth(const DrawSpec& draw);
+
 // How many bits of its sort keys a permutation of `n` compares: enough that
 // nine times in ten no two are equal.
 int PermutationKeyBits(int64_t n);

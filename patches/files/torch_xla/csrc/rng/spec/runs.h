@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 // PyTorch/XLA.
@@ -40,6 +41,8 @@ class Runs {
                 uint64_t distance);
 
  private:
+  // By the distance of each draw so far.
+  std::unordered_map<uint64_t, bool> from_table_;
   // Where the last draw ended.
   uint64_t end_ = 0;
   int64_t small_draws_ = 0;

@@ -140,12 +140,13 @@ void TorchSeed::Undo(const std::vector<TorchSeed*>& seeds, TorchSeed* earlier) {
 }
 
 bool TorchSeed::InEffect() const {
-  bool follows = false;
+  bool follows = false, set = false;
   ForEachDefault(devices_, [&](c10::DeviceIndex, SharedState& state) {
-    follows |=
-        state.record.set_by != 0 && state.record.set_at >= record_.set_at;
+    if (state.record.set_at >= record_.set_at) {
+      (state.record.set_by == 0 ? set : follows) = true;
+    }
   });
-  return replaced_ && follows;
+  return replaced_ && follows && !set;
 }
 
 Fork::Fork() : waiting_(Thread::Get().waiting), uses_(Thread::Get().uses) {

@@ -29,7 +29,8 @@ class TorchSeed {
   // that can still be undone too.
   static void Undo(const std::vector<TorchSeed*>& seeds, TorchSeed* earlier);
 
-  // Whether XLA took the seed and still follows it, or a later one of torch's.
+  // Whether XLA follows this seed or a later one, and the program has set no
+  // state since.
   bool InEffect() const;
 
  private:
