@@ -31,28 +31,6 @@ class c10::TypedOperatorHandle<xla_philox::Generator> {
 namespace torch_xla::rng {
 namespace {
 
-// Computations, by what they were built from. Guarded by the GIL.
-template <typename Key>
-class Computations {
- public:
-  template <typename Build>
-  py::object Get(const Key& key, const Build& build) {
-    if (const auto it = built_.find(key); it != built_.end()) {
-      return it->second;
-    }
-    xla::XlaBuilder builder("philox");
-    py::object computation = builder.Build(build(&builder))->handle->object;
-    if (built_.size() >= kMaxSize) {
-      built_ = {};
-    }
-    return built_[key] = computation;
-  }
-
- private:
-  static constexpr size_t kMaxSize = 4096;
-  std::map<Key, py::object> built_;
-};
-
 struct DrawKey {
   bool operator<(const DrawKey& other) const {
     return std::tuple_cat(draw.Tie(), std::tie(state, operands)) <
@@ -61,22 +39,71 @@ struct DrawKey {
 
   DrawSpec draw;
   xla::Sizes state;
-  // The tensors' shapes on the device, as text.
+  // The tensors' shapes on the device, as text. That of the numbers follows from the draw.
   std::string operands;
 };
 
-// Two constant words. They are apart from the draw so that the draw is built only once.
-py::list TraceDistance(uint64_t distance, const py::object& state) {
-  static auto* computations = new Computations<std::pair<uint64_t, xla::Sizes>>();
-  const xla::Sizes sizes = state.cast<at::Tensor>().sizes().vec();
-  const py::object computation =
-      computations->Get({distance, sizes}, [&](xla::XlaBuilder* builder) {
-        // A user computation needs an operand, to know its device.
-        const xla::XlaOp unused = xla::Parameter(builder, 0, {xla::S32, sizes}, "unused");
-        const Wide words = WideConstant(unused, distance);
-        return xla::Tuple(builder, {words.low, words.high});
-      });
-  return Wheel("call")("xla::rng_distance", py::make_tuple(state), computation);
+std::vector<xla::XlaOp> Parameters(xla::XlaBuilder& builder, const py::list& args) {
+  std::vector<xla::XlaOp> parameters;
+  for (const py::handle arg : args) {
+    const xla::Shape shape(xla::Hold(Wheel("tensor_shape")(arg)));
+    parameters.push_back(xla::Parameter(&builder, parameters.size(), shape, "operand"));
+  }
+  return parameters;
+}
+
+// The draw at any distance, whose two words are its last parameters. It is slow to build.
+xla::XlaComputation BuildAnywhere(const DrawSpec& draw, const py::list& args) {
+  xla::XlaBuilder builder("philox");
+  const std::vector<xla::XlaOp> parameters = Parameters(builder, args);
+  const auto word = [&](size_t i) {
+    return xla::Parameter(&builder, parameters.size() + i, {xla::U32, {}}, "distance");
+  };
+  const std::vector<xla::XlaOp> outputs =
+      BuildDraw(draw, xla_philox::XlaType(draw.dtype), {word(0), word(1)}, parameters);
+  return *builder.Build(outputs.size() == 1 ? outputs[0] : xla::Tuple(&builder, outputs));
+}
+
+xla::XlaComputation BuildAt(const xla::XlaComputation& anywhere, uint64_t distance,
+                            const py::list& args) {
+  xla::XlaBuilder builder("draw");
+  std::vector<xla::XlaOp> operands = Parameters(builder, args);
+  const Wide words = WideConstant(operands[0], distance);
+  operands.insert(operands.end(), {words.low, words.high});
+  return *builder.Build(xla::Call(&builder, anywhere, operands));
+}
+
+// Each step traces the same draws, so their computations are kept. Needs the GIL.
+xla::XlaComputation GetComputation(const DrawSpec& draw, uint64_t distance, const at::Tensor& state,
+                                   const py::list& args) {
+  struct Built {
+    xla::XlaComputation anywhere;
+    std::map<uint64_t, xla::XlaComputation> at;
+  };
+  constexpr size_t kMaxKept = 4096;
+  static auto& known = *new std::map<DrawKey, std::shared_ptr<Built>>();
+  static size_t kept = 0;
+
+  DrawKey key{draw, state.sizes().vec()};
+  for (size_t i = draw.standard ? 1 : 2; i < args.size(); ++i) {
+    key.operands += py::repr(Wheel("tensor_shape")(args[i]));
+  }
+  // Building calls Python, so another thread may change the map meanwhile.
+  const auto found = known.find(key);
+  const std::shared_ptr<Built> built =
+      found != known.end() ? found->second
+                           : std::make_shared<Built>(Built{BuildAnywhere(draw, args)});
+  if (const auto it = built->at.find(distance); it != built->at.end()) {
+    return it->second;
+  }
+  const xla::XlaComputation computation = BuildAt(built->anywhere, distance, args);
+  if (++kept > kMaxKept) {
+    known.clear();
+    built->at.clear();
+    kept = 1;
+  }
+  known[key] = built;
+  return built->at[distance] = computation;
 }
 
 }  // namespace
@@ -169,31 +196,13 @@ at::Tensor Upload(const at::Tensor& host, c10::Device device) {
 
 std::vector<at::Tensor> TraceDraw(const DrawSpec& draw, uint64_t distance, at::TensorList operands,
                                   c10::ScalarType dtype) {
-  static auto* computations = new Computations<DrawKey>();
   std::vector<at::Tensor> results;
   {
     py::gil_scoped_acquire gil;
-    py::list args = py::cast(operands.vec());
-    // The numbers have a shape that follows from the draw, and the state is int32.
-    DrawKey key{draw, operands[0].sizes().vec()};
-    for (size_t i = draw.standard ? 1 : 2; i < operands.size(); ++i) {
-      key.operands += py::repr(Wheel("tensor_shape")(args[i]));
-    }
-    const py::object computation = computations->Get(key, [&](xla::XlaBuilder* builder) {
-      std::vector<xla::XlaOp> parameters;
-      for (size_t i = 0; i < operands.size(); ++i) {
-        const xla::Shape shape(xla::Hold(Wheel("tensor_shape")(args[i])));
-        parameters.push_back(xla::Parameter(builder, i, shape, "operand"));
-      }
-      const auto word = [&](size_t i) {
-        return xla::Parameter(builder, operands.size() + i, {xla::U32, {}}, "distance");
-      };
-      const std::vector<xla::XlaOp> outputs =
-          BuildDraw(draw, xla_philox::XlaType(draw.dtype), {word(0), word(1)}, parameters);
-      return outputs.size() == 1 ? outputs[0] : xla::Tuple(builder, outputs);
-    });
-    args += TraceDistance(distance, args[0]);
-    results = Wheel("call")("xla::rng_draw", args, computation).cast<std::vector<at::Tensor>>();
+    const py::list args = py::cast(operands.vec());
+    const xla::XlaComputation computation = GetComputation(draw, distance, operands[0], args);
+    results = Wheel("call")("xla::rng_draw", args, computation.handle->object)
+                  .cast<std::vector<at::Tensor>>();
   }
   // The wheel infers a dtype from the XLA type, which several dtypes can share.
   for (size_t i = 0; i < results.size(); ++i) {

@@ -267,6 +267,10 @@ XlaOp ReduceWindowWithGeneralPadding(XlaOp x, XlaOp init, const XlaComputation& 
                          "window_strides"_a = AsTuple(window_strides), "padding"_a = "valid"));
 }
 
+XlaOp Call(XlaBuilder*, const XlaComputation& computation, const std::vector<XlaOp>& operands) {
+  return Create("Call", operands, py::dict("computation"_a = computation.handle->object));
+}
+
 XlaOp While(const XlaComputation& condition, const XlaComputation& body, XlaOp init) {
   return Create("While", {init},
                 py::dict("condition_computation"_a = condition.handle->object,

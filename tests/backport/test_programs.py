@@ -56,6 +56,7 @@ class Machine:
         return total
 
     def thread(self, x, block):
+        block = [*block, ("draw", "rand", torch.float32, 0)]  # Or torch's seed would only wait.
         with ThreadPoolExecutor(1) as pool:
             return pool.submit(self.run, block, x).result()
 
@@ -149,7 +150,15 @@ class Xla(Machine):
             return sum(weight * self.draw(x, *step[1:]) for weight, step in enumerate(block, 1))
 
         torch.compiler.reset()
-        function = torch.compile(function, backend="openxla")
+        compiled, before = torch.compile(function, backend="openxla"), self.states()
+        try:
+            return compiled(x) + compiled(x)
+        except RuntimeError as error:
+            # A draw from a generator into a view may be refused, but must not miss.
+            assert "reserve_rows" in str(error)
+            assert any(name == "view" and index for _, name, _, index in block)
+        for index, state in enumerate(before):
+            self.set(x, index, *state)
         return function(x) + function(x)
 
     def loop(self, x, kind, block):
@@ -200,8 +209,7 @@ WHOLE = (
     step("sync"),
     # As on CUDA, a checkpoint replays only the default generator.
     step("checkpoint", st.booleans(), block(draw(st.just(0)))),
-    # A generator is a graph break, across which torch_xla loses track of views.
-    step("compiled", block(draw(st.just(0)), draw(INDEX, sorted(OPS.keys() - {"view"})))),
+    step("compiled", block(draw(INDEX), draw(INDEX, ["view"]))),
     *(step("loop", st.just(kind), block(*TRACEABLE)) for kind in ("scan", "while", "accumulate")),
 )
 PROGRAMS = st.lists(

@@ -1,7 +1,12 @@
 """Seeding that reaches XLA through torch, and what must not follow from it."""
 
 import contextlib
+import io
+import pickle
+import sys
 import warnings
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -43,7 +48,8 @@ def test_restoring_the_cpu_takes_a_seed_back(seed, reused):
                 draw()
                 torch.seed()
             draw()
-    assert xm.get_rng_state() == 12 << 64
+    # Under the same seed, XLA does not go back over the first draw.
+    assert xm.get_rng_state() == (12 if seed else 16) << 64
 
 
 def test_restoring_the_cpu_undoes_no_draw():
@@ -52,10 +58,24 @@ def test_restoring_the_cpu_undoes_no_draw():
     assert xm.get_rng_state() == 4 << 64
 
 
-@pytest.mark.parametrize("set_state", [xm.set_rng_state, torch.xla.manual_seed])
-def test_a_state_that_the_program_sets_stays(set_state):
+@pytest.mark.parametrize(
+    "set_state",
+    [
+        xm.set_rng_state,
+        torch.xla.manual_seed,
+        lambda seed: torch.xla.default_generators[0].manual_seed(seed),
+        lambda seed: torch.xla.default_generators[0].set_state(
+            torch.Generator("xla").manual_seed(seed).get_state()
+        ),
+        lambda seed: torch.xla.default_generators[0].graphsafe_set_state(
+            torch.Generator("xla").manual_seed(seed)
+        ),
+    ],
+)
+@pytest.mark.parametrize("seed", [1, 7])
+def test_a_state_that_the_program_sets_stays(set_state, seed):
     with cpu_restored():
-        torch.manual_seed(1)
+        torch.manual_seed(seed)
         set_state(7)
     assert xm.get_rng_state() == 7
 
@@ -69,6 +89,172 @@ def test_restoring_a_copy_warns_when_numbers_would_repeat():
     step()
     with pytest.warns(UserWarning, match="fork_rng"):
         step()
+
+
+def test_restoring_through_the_cpus_generator_warns_once():
+    with pytest.warns(UserWarning, match="fork_rng") as seen:
+        for _ in range(5):
+            state = torch.default_generator.get_state()
+            torch.manual_seed(1)
+            torch.default_generator.set_state(state)
+    assert len(seen) == 1
+
+
+def test_the_same_seed_again_does_not_send_xla_back():
+    torch.manual_seed(5)
+    with cpu_restored():
+        torch.manual_seed(5)
+        first = draw()
+    assert not torch.equal(draw().cpu(), first.cpu())
+
+
+def test_nor_does_it_from_a_nested_block():
+    with cpu_restored():
+        torch.manual_seed(1)
+        with cpu_restored():
+            torch.manual_seed(0)
+            draw()
+        assert xm.get_rng_state() == 1
+    assert xm.get_rng_state() == 4 << 64
+
+
+@pytest.mark.parametrize("inside", [xm.fork_rng, contextlib.nullcontext])
+def test_lightnings_isolate_rng_does_not_make_xla_repeat(inside):
+    from lightning_fabric.utilities.seed import _collect_rng_states, _set_rng_states
+
+    for _ in range(3):
+        states = _collect_rng_states(include_cuda=False)
+        torch.manual_seed(42)
+        with inside():
+            checkpoint(F.dropout, torch.ones(8).to("xla").requires_grad_()).sum().backward()
+        _set_rng_states(states)
+        draw()
+    assert xm.get_rng_state() == 12 << 64
+
+
+@pytest.mark.parametrize("restored", [False, True])
+def test_a_tracker_of_cpu_states_has_no_effect(restored):
+    own = torch.get_rng_state()
+    torch.manual_seed(1)
+    states = [torch.get_rng_state() if restored else own]
+    if restored:
+        torch.set_rng_state(own)
+
+    def tracked(x):
+        with cpu_restored():
+            torch.set_rng_state(states[0])
+            y = F.dropout(x)
+            states[0] = torch.get_rng_state()
+        return y
+
+    for step in range(1, 4):
+        x = torch.ones(64).to("xla").requires_grad_()
+        y = checkpoint(tracked, x)
+        y.sum().backward()
+        assert torch.equal(x.grad.cpu(), y.cpu())
+        assert xm.get_rng_state() == 4 * step << 64 | (not restored)
+
+
+def in_thread(function):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function).result()
+
+
+class NoisyGradient(torch.autograd.Function):
+    forward = staticmethod(lambda _, x: x * 1)
+    backward = staticmethod(lambda _, grad: torch.rand_like(grad))
+
+
+def in_backward():
+    x = torch.ones(4).to("xla").requires_grad_()
+    NoisyGradient.apply(x).sum().backward()
+    return x.grad
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        draw,
+        in_backward,
+        lambda: torch.compile(draw, backend="openxla")(),
+        lambda: torch.rand(4, device="xla", generator=torch.xla.default_generators[0]),
+        lambda: torch.xla.batched_uniform_(torch.empty(1, 4, device="xla"), {})[0],
+    ],
+)
+def test_a_thread_that_seeds_and_then_draws_gets_its_seed(how):
+    expected = torch.rand(4, device="xla", generator=torch.Generator("xla").manual_seed(9)).cpu()
+    assert torch.equal(in_thread(lambda: torch.manual_seed(9) and how().cpu()), expected)
+    assert xm.get_rng_state() == 4 << 64 | 9
+
+
+def test_a_state_that_is_set_while_a_threads_seed_waits_stays(python):
+    script = """
+        from concurrent.futures import ThreadPoolExecutor
+        import torch, xla_philox
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(torch.manual_seed, 9).result()
+            torch.xla.manual_seed(3)
+            pool.submit(torch.rand, 4, device="xla").result()
+        assert torch.xla.initial_seed() == 3
+    """
+    assert "That state stays" in python(script).stderr
+
+
+def test_names_that_were_imported_earlier_work_and_pickle(python):
+    script = """
+        import pickle, torch
+        from torch import get_rng_state, manual_seed, set_rng_state
+        from torch.random import fork_rng
+        import xla_philox
+        for function in (get_rng_state, set_rng_state, fork_rng):
+            assert pickle.loads(pickle.dumps(function)) is function
+        draws = set()
+        for _ in range(3):
+            state = get_rng_state()
+            manual_seed(1)
+            set_rng_state(state)
+            with fork_rng():
+                forked = torch.rand(1, device="xla").item()
+            assert torch.rand(1, device="xla").item() == forked
+            draws.add(forked)
+        assert len(draws) == 3
+    """
+    python(script)
+
+
+def test_the_work_of_a_call_does_not_grow_with_the_states_that_are_kept():
+    def lines_run():
+        lines = []
+
+        def trace(frame, event, _):
+            lines.append(event)
+            return trace
+
+        sys.settrace(trace)
+        with cpu_restored():
+            torch.manual_seed(0)
+        sys.settrace(None)
+        return len(lines)
+
+    lines_run()
+    few, kept = lines_run(), []
+    for seed in range(1000):
+        kept.append(torch.get_rng_state())
+        torch.manual_seed(seed)
+    assert lines_run() <= few + 5
+    torch.set_rng_state(kept[0])
+    assert xm.get_rng_state() == 0
+
+
+def test_a_saved_cpu_state_is_a_plain_tensor():
+    state, stored = torch.get_rng_state(), io.BytesIO()
+    assert not vars(state) and not weakref.getweakrefs(state)
+    torch.save(state, stored)
+    assert b"xla" not in stored.getvalue() + pickle.dumps(state)
+    torch.manual_seed(1)
+    torch.utils.swap_tensors(state, other := torch.zeros(1))
+    torch.set_rng_state(other)
+    assert xm.get_rng_state() == 0
 
 
 def test_resuming_both_states_does_not_warn():
@@ -172,6 +358,25 @@ def test_a_replica_seeds_forks_and_restores_only_its_own_device(python):
     assert python(script, CPU_NUM_DEVICES="4").stdout.split() == ["0", "1", "2", "3"]
 
 
+def test_a_replicas_loader_changes_nothing_and_its_helper_gets_its_seed(python):
+    script = """
+        from concurrent.futures import ThreadPoolExecutor
+        import torch, torch_xla, xla_philox
+
+        def worker(rank):
+            torch.manual_seed(100 + rank)
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(torch.manual_seed, 5).result()
+            with ThreadPoolExecutor(1) as pool:
+                generator = torch.xla.default_generators[torch.xla.current_device()]
+                assert pool.submit(generator.initial_seed).result() == 100 + rank
+
+        if __name__ == "__main__":
+            torch_xla.launch(worker)
+    """
+    python(script, CPU_NUM_DEVICES="2")
+
+
 CHECKPOINT = """
     assert torch.xla is torch_xla
     for reentrant in (False, True):
@@ -210,3 +415,12 @@ def test_a_seed_from_before_the_import_counts(python, before, seed):
     result = python(script)
     assert result.stdout == f"{seed}\n"
     assert ("starts from its own fixed seed" in result.stderr) == (seed == 101)
+
+
+def test_a_torch_that_keeps_its_seed_elsewhere_does_not_break_the_import(python):
+    script = """
+        import torch
+        torch.xpu._lazy_seed_tracker.manual_seed_all_cb = (lambda: None, [])
+        import xla_philox
+    """
+    assert "starts from its own fixed seed" in python(script).stderr

@@ -13,10 +13,11 @@ class Sizes:
     draws: int
     rows: tuple[int, int]
     counts: int = 10**6
+    layers: tuple[int, int] = (4, 40)
 
 
 FULL = Sizes(large=2**24, draws=200, rows=(256, 151_936))
-SMALL = Sizes(large=2**16, draws=2, rows=(4, 1000), counts=1000)
+SMALL = Sizes(large=2**16, draws=2, rows=(4, 1000), counts=1000, layers=(1, 2))
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,24 @@ class Workload:
     def label(self, sizes: Sizes) -> str:
         rows = " x ".join(f"{size:,}" for size in sizes.rows)
         return self.title.format(
-            draws=sizes.draws, tenfold=10 * sizes.draws, rows=rows, counts=sizes.counts
+            draws=sizes.draws,
+            tenfold=10 * sizes.draws,
+            rows=rows,
+            counts=sizes.counts,
+            layers=sizes.layers,
         )
 
+
+MODELS = ("checkpointed", "transformer")
+#: Indices into `Sizes.layers`.
+DEPTHS = {"shallow": 0, "deep": 1}
+#: What one step of a model shows, with its title and unit.
+COSTS = {
+    "trace": ("tracing a step", "s"),
+    "compile": ("compiling it", "s"),
+    "memory": ("memory to compile it", "MB"),
+    "parameters": ("graph parameters for its draws", ""),
+}
 
 WORKLOADS = {
     workload.name: workload
@@ -47,9 +63,12 @@ WORKLOADS = {
         Workload("exponential", "exponential_"),
         Workload("randint", "randint"),
         Workload("poisson", "poisson at rate 8, {counts:,} elements"),
+        Workload("poisson_middle", "the same at rate 50"),
         Workload("poisson_large", "the same at rate 1,000"),
         Workload("binomial", "binomial of 20 trials at 0.25, {counts:,} elements"),
+        Workload("binomial_middle", "the same of 100 trials"),
         Workload("binomial_large", "the same of 1,000 trials"),
+        Workload("gamma", "gamma of shape 2.5, {counts:,} elements"),
         Workload("write_float32", "only writing the output of rand", control=True),
         Workload("write_int64", "only writing the output of randint", control=True),
         Workload("trace", "tracing one small draw"),
@@ -63,5 +82,16 @@ WORKLOADS = {
         Workload("rows_seeded", "the same with a generator per row", versus="rows_unseeded"),
         Workload("memory", "extra memory of a large draw", unit="outputs", max_rounds=1),
         Workload("recompiles", "compiles in 100 steps with new seeds", unit="", max_rounds=1),
+        *(
+            Workload(
+                f"{model}_{depth}_{cost}",
+                f"{{layers[{index}]}} {model} layers: {title}",
+                unit,
+                max_rounds=1,
+            )
+            for model in MODELS
+            for depth, index in DEPTHS.items()
+            for cost, (title, unit) in COSTS.items()
+        ),
     )
 }

@@ -1,15 +1,19 @@
 """What is measured on a PyTorch backend. Each workload returns one sample."""
 
+import ctypes
 import functools
+import gc
 import itertools
 import re
+import statistics
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from rngcert.bench.catalog import Sizes, Unsupported
+from rngcert.bench import models
+from rngcert.bench.catalog import COSTS, DEPTHS, MODELS, Sizes, Unsupported
 from rngcert.bench.clock import processor_time, wall_time
 from rngcert_conformance.backend import Backend, GraphBackend
 
@@ -20,6 +24,18 @@ def _memory(field: str) -> int:
     return 1024 * int(match[1])
 
 
+def _peak_memory(work: Callable[[], Any]) -> int:
+    """The most bytes by which `work` makes this process grow."""
+    peak_reset = Path("/proc/self/clear_refs")
+    if not peak_reset.exists():
+        raise Unsupported("needs Linux")
+    ctypes.CDLL(None).malloc_trim(0)  # Or it would grow into what earlier work has freed.
+    peak_reset.write_text("5")
+    before = _memory("VmRSS")
+    work()
+    return _memory("VmHWM") - before
+
+
 class Workloads:
     def __init__(self, backend: Backend, sizes: Sizes) -> None:
         self._backend = backend
@@ -27,6 +43,10 @@ class Workloads:
         self._sizes = sizes
         # A size that no graph has had makes a graph compile again.
         self._size_changes = itertools.count(0, 16)
+        self._model_costs: dict[tuple[str, int], dict[str, float]] = {}
+        for model, depth, cost in itertools.product(MODELS, DEPTHS, COSTS):
+            measure = functools.partial(self._model_cost, model, sizes.layers[DEPTHS[depth]], cost)
+            setattr(self, f"{model}_{depth}_{cost}", measure)
 
     @functools.cached_property
     def on_host(self) -> bool:
@@ -87,6 +107,15 @@ class Workloads:
     def poisson_large(self) -> float:
         return self._counts(torch.poisson, 1000.0)
 
+    def gamma(self) -> float:
+        return self._counts(torch._standard_gamma, 2.5)
+
+    def poisson_middle(self) -> float:
+        return self._counts(torch.poisson, 50.0)
+
+    def binomial_middle(self) -> float:
+        return self._counts(torch.binomial, 100.0, 0.25)
+
     def binomial(self) -> float:
         return self._counts(torch.binomial, 20.0, 0.25)
 
@@ -117,16 +146,13 @@ class Workloads:
 
     def memory(self) -> float:
         """The peak beyond the output, in outputs, for the worse of rand and randn."""
-        peak_reset = Path("/proc/self/clear_refs")
-        if not (self.on_host and peak_reset.exists()):
-            raise Unsupported("needs Linux, and tensors in the host's memory")
+        if not self.on_host:
+            raise Unsupported("needs tensors in the host's memory")
         size, peaks = 4 * self._sizes.large, []
-        for draw in (torch.rand, torch.randn):
-            self._finish(draw(size, device=self._device))
-            peak_reset.write_text("5")
-            before = _memory("VmRSS")
-            self._finish(draw(size, device=self._device))
-            peaks.append(_memory("VmHWM") - before)
+        for function in (torch.rand, torch.randn):
+            draw = functools.partial(function, size, device=self._device)
+            self._finish(draw())
+            peaks.append(_peak_memory(lambda: self._finish(draw())))  # noqa: B023
         return max(0.0, max(peaks) / (4 * size) - 1)
 
     def trace(self) -> float:
@@ -160,6 +186,27 @@ class Workloads:
 
     def compile_tenfold(self) -> float:
         return self._compile(10 * self._sizes.draws, list)
+
+    def _model_cost(self, model: str, layers: int, cost: str) -> float:
+        # A graph compiles only once, so one run gives all of its costs.
+        if (model, layers) not in self._model_costs:
+            self._model_costs[model, layers] = self._run_model(getattr(models, model), layers)
+        return self._model_costs[model, layers][cost]
+
+    def _run_model(self, make: Callable[..., models.Step], layers: int) -> dict[str, float]:
+        backend = self._graphs()
+        without_draws = backend.graph_parameters(make(backend, layers, dropout=0.0)())
+        gc.collect()  # Or that graph would be compiled too.
+        step = self._finish(make(backend, layers, dropout=0.1))
+        costs: dict[str, float] = {"parameters": backend.graph_parameters(step()) - without_draws}
+
+        def compile_() -> None:
+            clock = processor_time if self.on_host else wall_time
+            costs["compile"] = clock(lambda: self._finish(None))
+
+        costs["memory"] = _peak_memory(compile_) / 1e6
+        costs["trace"] = statistics.median(self._time(step) for _ in range(7))
+        return self._finish(costs)
 
     def recompiles(self) -> float:
         backend = self._graphs()

@@ -191,6 +191,8 @@ XlaOp ReduceWindowWithGeneralPadding(XlaOp x, XlaOp init, const XlaComputation& 
                                      const Sizes& window_dimensions, const Sizes& window_strides,
                                      const Sizes& base_dilations, const Sizes& window_dilations,
                                      const std::vector<std::pair<int64_t, int64_t>>& padding);
+XlaOp Call(XlaBuilder* builder, const XlaComputation& computation,
+           const std::vector<XlaOp>& operands);
 XlaOp While(const XlaComputation& condition, const XlaComputation& body, XlaOp init);
 XlaOp DotGeneral(XlaOp lhs, XlaOp rhs, const DotDimensionNumbers& numbers);
 XlaOp OptimizationBarrier(XlaOp x);

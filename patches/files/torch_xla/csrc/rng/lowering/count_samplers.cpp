@@ -61,7 +61,8 @@ XlaOp InvertPoisson(const Bits& bits, const Ops& x) {
 }
 
 XlaOp InvertBinomial(const Bits& bits, const Ops& x) {
-  const XlaOp n = x[0], first = x[1], odds = x[2];
+  const XlaOp n = x[0], p = x[1], odds = x[2];
+  const XlaOp first = xla::Exp(n * xla::Log1p(-p));
   return InvertCounts(bits.Uniform(TypeOf(n)), first, [&](int k) {
     return (n - Like(n, k - 1)) * odds * Like(n, 1.0 / k);
   });
@@ -183,6 +184,12 @@ Probability BinomialMass(const Ops& x, XlaOp count, XlaOp excess) {
   return {hits.exponent + misses.exponent, hits.divisor * misses.divisor};
 }
 
+XlaOp PeakMass(const Bits&, const Ops& x) {
+  const XlaOp mean = x[kTrials] * x[kP], mode = xla::Floor(mean + x[kP]);
+  const Probability peak = BinomialMass(x, mode, mode - mean);
+  return xla::Exp(peak.exponent) / peak.divisor;
+}
+
 XlaOp ProposeBinomial(const Bits& bits, const Ops& x) {
   const XlaOp n = x[kTrials], p = x[kP], deviation = x[kDeviation];
   const auto k = [&](double value) { return Like(n, value); };
@@ -221,19 +228,19 @@ Ops BuildBinomial(const SamplerArgs& args) {
   // Counts the rarer outcome.
   const XlaOp p = xla::Max(xla::Min(given, k(1) - given), k(0));
   const XlaOp valid = IsFiniteAndNotNegative(n) & xla::Eq(given, given);
-  const XlaOp mean = n * p, mode = xla::Floor(mean + p);
+  const XlaOp mean = n * p;
   const XlaOp variance = mean * (k(1) - p), deviation = xla::Sqrt(variance);
   const XlaOp small = xla::Lt(mean, k(kSmallMean));
   const XlaOp large = xla::Ge(variance, k(kLargeVariance));
 
   Ops parameters = {n, p, k(1) / mean, k(1) / (n - mean), deviation};
-  const Probability peak = BinomialMass(parameters, mode, mode - mean);
-  parameters.push_back(xla::Exp(peak.exponent) / peak.divisor);
+  // In a loop, so that it costs nothing if no element needs it.
+  const XlaOp between = valid & ~small & ~large;
+  parameters.push_back(Sample(args, between, parameters, PeakMass));
   const XlaOp count =
-      Sample(args, valid & small,
-             {n, xla::Exp(n * xla::Log1p(-p)), p / (k(1) - p)}, InvertBinomial,
+      Sample(args, valid & small, {n, p, p / (k(1) - p)}, InvertBinomial,
              kSpareAttempt) +
-      Sample(args, valid & ~small & ~large, parameters, ProposeBinomial) +
+      Sample(args, between, parameters, ProposeBinomial) +
       Sample(args, valid & large, {mean, p, deviation}, ExpandNormal);
   return {RoundTo(
       NanUnless(valid, xla::Select(xla::Gt(given, k(0.5)), n - count, count)),

@@ -60,7 +60,8 @@ int64_t Runs::Place(DrawSpec& draw, const std::vector<uint64_t>& numbers,
   }
   const int64_t batched = repeats_++ - kRepeatsBeforeBatch;
   // A dropout is compiled twice, as its mask serves the backward pass too.
-  small_draws_ = TableThreads(draw) > 0 ? small_draws_ + (IsPlain(draw) ? 1 : 2) : 0;
+  small_draws_ =
+      TableThreads(draw) > 0 ? small_draws_ + (IsPlain(draw) ? 1 : 2) : 0;
   draw.from_table = from_table_[distance] =
       small_draws_ > kSmallDrawsBeforeTable;
 
