@@ -17,6 +17,7 @@ from xla_philox import native_calls, rng_native
 from xla_philox.rng import (
     batched,  # noqa: F401  It adds its functions to torch.xla.
     dynamo,
+    in_place,
     int_state,
     layer_generators,
     loops,
@@ -52,7 +53,7 @@ def _around(owner: Any, name: str) -> Callable[[Function], None]:
 
 def _around_public(function: Function) -> Callable[[Function], None]:
     """Like `_around`, for a function that a program may already have imported by name."""
-    return lambda wrapper: torch_patches.wrap(
+    return lambda wrapper: in_place.wrap(
         function, lambda original: functools.partial(wrapper, original)
     )
 

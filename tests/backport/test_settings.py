@@ -36,13 +36,27 @@ def test_draws_follow_the_generator(python, name):
 def test_the_geometry_comes_from_the_environment(python):
     script = """
         import os, pytest, torch, xla_philox
-        with pytest.raises(ValueError, match="XLA_RNG_RESIDENT_THREADS.*multiple of 256.*'H100'"):
+        with pytest.raises(ValueError, match="XLA_RNG_RESIDENT_THREADS.*multiple of 256.*A100.*'Z100'"):
             torch.rand(1, device="xla")
         os.environ["XLA_RNG_RESIDENT_THREADS"] = "256"
         torch.rand(1025, device="xla")
         assert torch.xla.default_generators[0].get_offset() == 8
     """
-    python(script, XLA_RNG_RESIDENT_THREADS="H100")
+    python(script, XLA_RNG_RESIDENT_THREADS="Z100")
+
+
+def test_the_geometry_can_be_a_gpus_name(python):
+    script = """
+        import pytest, torch, xla_philox
+        assert torch.xla.get_resident_threads() == 221184
+        for name, threads in {"T4": 40960, "RTX 4090": 196608, "H100": 270336}.items():
+            torch.xla.set_resident_threads(name)
+            assert torch.xla.get_resident_threads() == threads
+        with pytest.raises(ValueError, match="one of T4, .* but is 'A1000'"):
+            torch.xla.set_resident_threads("A1000")
+        assert torch.xla.get_resident_threads() == 270336
+    """
+    python(script, XLA_RNG_RESIDENT_THREADS="A100")
 
 
 @pytest.mark.parametrize("name", ["XLA_USE_BF16", "XLA_DOWNCAST_BF16"])

@@ -4,6 +4,7 @@ import unittest
 import torch
 
 import torch_xla
+import torch_xla.core.xla_model as xm
 
 
 def seeded(seed):
@@ -11,7 +12,7 @@ def seeded(seed):
 
 
 def offset():
-  return torch.xla.default_generators[0].get_offset()
+  return xm.get_rng_state() >> 64
 
 
 class RngTestCase(unittest.TestCase):
@@ -19,6 +20,7 @@ class RngTestCase(unittest.TestCase):
   def setUp(self):
     torch_xla.sync()
     torch.manual_seed(0)
+    torch_xla.manual_seed(0)
 
   def assert_same(self, actual, expected):
     torch.testing.assert_close(actual, expected, rtol=0, atol=0)

@@ -1,28 +1,29 @@
-from rng_test_case import RngTestCase, main
+from rng_test_case import RngTestCase, main, seeded
 
 import torch
-import torch.nn.functional as F
 
-import torch_xla
+GENERATOR = seeded(0)
 
 
-def step(x):
-  return F.dropout(x, 0.5), torch.rand_like(x), torch.randn_like(x)
+@torch.library.custom_op('rng_test::add_noise', mutates_args=())
+def add_noise(x: torch.Tensor) -> torch.Tensor:
+  return x + torch.rand(x.shape, device=x.device, generator=GENERATOR)
+
+
+add_noise.register_fake(torch.empty_like)
 
 
 class CompileTest(RngTestCase):
 
-  def test_one_sequence_in_every_mode(self):
-    x = torch.ones(16).to('xla')
-    expected = [step(x), step(x)]
-    torch_xla.sync()
-    for run in (torch_xla.compile(step), torch.compile(step,
-                                                       backend='openxla')):
-      torch.manual_seed(0)
-      self.assert_same([run(x), run(x)], expected)
-    torch.manual_seed(0)
-    with torch_xla.experimental.eager_mode_context(True):
-      self.assert_same([step(x), step(x)], expected)
+  def test_each_call_draws_from_the_live_state(self):
+    x = torch.zeros(16).to('xla')
+    compiled = torch.compile(lambda x: add_noise(x) * 2, backend='openxla')
+    for seed in (1, 2):
+      GENERATOR.manual_seed(seed)
+      expected = [(add_noise(x) * 2).cpu() for _ in range(2)]
+      GENERATOR.manual_seed(seed)
+      self.assert_same([compiled(x).cpu() for _ in range(2)], expected)
+      self.assertEqual(GENERATOR.get_offset(), 8)
 
 
 if __name__ == '__main__':

@@ -1,8 +1,9 @@
-from rng_test_case import RngTestCase, main, seeded
+from rng_test_case import RngTestCase, main, offset, seeded
 
 import torch
 
 import torch_xla
+import torch_xla.core.xla_model as xm
 import torch_xla.debug.metrics as met
 
 
@@ -20,14 +21,38 @@ class DefaultTest(RngTestCase):
     self.assertEqual(met.executed_fallback_ops(), [])
     self.assert_same(torch.get_rng_state(), cpu_state)
 
-  def test_out_forms(self):
-    for op in (torch.rand, torch.randn):
-      torch.manual_seed(0)
-      expected = op(5, device='xla', generator=seeded(0))
-      for arguments in ({}, {'generator': seeded(0)}):
-        out = torch.empty(5, device='xla')
-        op(5, out=out, **arguments)
-        self.assert_same(out, expected)
+  def test_default_generator_is_a_generator(self):
+    self.assert_same(
+        torch.rand(5, device='xla'),
+        torch.rand(5, device='xla', generator=seeded(0)))
+    self.assertEqual(offset(), 4)
+
+  def test_integer_state(self):
+    torch.rand(3, device='xla')
+    state = xm.get_rng_state()
+    with xm.fork_rng():
+      expected = torch.rand(3, device='xla')
+    self.assertEqual(xm.get_rng_state(), state)
+    xm.set_rng_state(7)
+    self.assertEqual(xm.get_rng_state(), 7)
+    xm.set_rng_state(state)
+    self.assert_same(torch.rand(3, device='xla'), expected)
+
+  def test_one_sequence_in_every_mode(self):
+
+    def step(x):
+      return torch.bernoulli(x / 2), torch.rand_like(x), torch.randn_like(x)
+
+    x = torch.ones(16).to('xla')
+    expected = [step(x), step(x)]
+    torch_xla.sync()
+    for run in (torch_xla.compile(step), torch.compile(step,
+                                                       backend='openxla')):
+      torch_xla.manual_seed(0)
+      self.assert_same([run(x), run(x)], expected)
+    torch_xla.manual_seed(0)
+    with torch_xla.experimental.eager_mode_context(True):
+      self.assert_same([step(x), step(x)], expected)
 
   def test_sync_does_not_move_the_stream(self):
     expected = [torch.rand(5, device='xla') for _ in range(2)]

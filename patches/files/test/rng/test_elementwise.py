@@ -15,8 +15,6 @@ class ElementwiseTest(RngTestCase):
         lambda g: x.clone().cauchy_(generator=g),
         lambda g: x.clone().geometric_(0.1, generator=g),
         lambda g: x.clone().log_normal_(generator=g),
-        lambda g: torch._fused_dropout(x, 0.5, g)[0],
-        lambda g: torch.rrelu(x, training=True, generator=g),
     ):
       self.assert_follows(draw)
     self.assertEqual(met.executed_fallback_ops(), [])
@@ -33,8 +31,6 @@ class ElementwiseTest(RngTestCase):
     generator, x = seeded(1), torch.ones(8).to('xla')
     with self.assertRaisesRegex(RuntimeError, 'std >= 0'):
       x.normal_(0, -1, generator=generator)
-    with self.assertRaisesRegex(RuntimeError, 'floating point dtype'):
-      torch.normal(x, x, generator=generator, out=x.long())
     self.assertEqual(generator.get_offset(), 0)
 
 

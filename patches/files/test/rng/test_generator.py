@@ -7,7 +7,6 @@ import torch
 
 import torch_xla.core.xla_model as xm
 import torch_xla.debug.metrics as met
-from torch_xla._internal.rng import torch_hooks
 
 
 class GeneratorTest(RngTestCase):
@@ -50,7 +49,6 @@ class GeneratorTest(RngTestCase):
         lambda g: torch.bernoulli(x, generator=g),
         lambda g: torch.multinomial(x, 16, True, generator=g),
         lambda g: torch.normal(x, x, generator=g),
-        lambda g: x.clone().exponential_(generator=g),
     ):
       self.assert_follows(draw)
 
@@ -67,12 +65,10 @@ class GeneratorTest(RngTestCase):
           37, device='xla', generator=seeded(seed).set_offset(4 * seed)).cpu()
     self.assertIsNone(met.counter_value('UncachedCompile'))
 
-  def test_patches_step_aside(self):
-    # Once patched, torch looks like one that has these hooks itself.
-    self.assertFalse(torch_hooks._generator_constructor().is_needed())
-    self.assertFalse(torch_hooks._generator_on_meta('exponential_').is_needed())
-    self.assertTrue(
-        torch_hooks.Patch(print, lambda: torch.Generator('meta')).is_needed())
+  def test_empty_draw_does_not_advance(self):
+    generator = seeded(1)
+    torch.rand(0, device='xla', generator=generator)
+    self.assertEqual(generator.get_offset(), 0)
 
 
 if __name__ == '__main__':

@@ -1,4 +1,4 @@
-"""The bindings in torch_xla/csrc/rng/python/bindings.cpp."""
+"""The bindings in torch_xla/csrc/rng/python."""
 
 from typing import Any
 

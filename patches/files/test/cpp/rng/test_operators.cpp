@@ -15,7 +15,7 @@ using GeneratorOperatorTest = cpp_test::AtenXlaTensorTestBase;
 
 TEST_F(GeneratorOperatorTest, StateDecidesTheDraw) {
   cpp_test::ForEachDevice([&](const torch::Device& device) {
-    at::Generator generator = NewGenerator(device.index());
+    at::Generator generator = MakeGenerator(device.index());
     const auto draw = [&] { return at::rand({64}, generator, device).cpu(); };
     const at::Tensor first = draw(), second = draw();
     EXPECT_FALSE(first.equal(second));
@@ -27,7 +27,7 @@ TEST_F(GeneratorOperatorTest, StateDecidesTheDraw) {
 }
 
 TEST_F(GeneratorOperatorTest, CpuTensorRefusesIt) {
-  at::Generator generator = NewGenerator(0);
+  at::Generator generator = MakeGenerator(0);
   EXPECT_THROW(at::empty({4}).uniform_(0, 1, generator), c10::Error);
   EXPECT_EQ(generator.get_offset(), 0);
 }

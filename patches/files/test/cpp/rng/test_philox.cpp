@@ -6,12 +6,7 @@
 #include <ATen/core/PhiloxRNGEngine.h>
 
 // PyTorch/XLA.
-#include "test/cpp/cpp_test_util.h"
-#include "test/cpp/torch_xla_test.h"
-#include "torch_xla/csrc/aten_xla_bridge.h"
-#include "torch_xla/csrc/lowering_context.h"
-#include "torch_xla/csrc/ops/ops.h"
-#include "torch_xla/csrc/rng/lowering/hlo_util.h"
+#include "test/cpp/rng/evaluate.h"
 #include "torch_xla/csrc/rng/lowering/philox.h"
 
 namespace torch_xla::rng {
@@ -24,20 +19,12 @@ TEST_P(PhiloxTest, MatchesAtensEngine) {
   // The round carries into the counter's high word.
   constexpr uint64_t kSeed = 0x9E3779B97F4A7C15, kStart = 0x12FFFFFFFF;
   constexpr int64_t kThreads = 1000, kRound = 3;
-  const auto lower = [&](const XlaNode& node, LoweringContext* loctx) {
-    xla::XlaBuilder* builder = loctx->builder();
-    const Wide thread = LinearIndex(builder, {kThreads});
-    const auto k = [&](uint64_t x) { return WideConstant(thread.low, x); };
-    const Block block = AsType(
-        Philox(GetParam(), k(kSeed), k(kStart), k(kRound), thread), xla::U32);
-    return node.ReturnOp(To(xla::ConcatInDim(builder, block, 0), xla::S64),
-                         loctx);
-  };
-  const torch::lazy::Value words(
-      GenericOp(torch::lazy::OpKind(at::aten::rand), torch::lazy::OpList{},
-                xla::ShapeUtil::MakeShape(xla::S64, {4 * kThreads}), lower));
-  const at::Tensor seen =
-      cpp_test::ExecuteAndFetch({words}, bridge::GetCurrentDevice())[0];
+  const at::Tensor seen = Evaluate(4 * kThreads, [&](xla::XlaOp zero) {
+    const auto k = [&](uint64_t x) { return WideConstant(zero, x); };
+    const Block block = Philox(GetParam(), k(kSeed), k(kStart), k(kRound),
+                               LinearIndex(zero.builder(), {kThreads}));
+    return xla::ConcatInDim(zero.builder(), AsType(block, xla::U32), 0);
+  });
 
   for (int64_t thread = 0; thread < kThreads; ++thread) {
     at::Philox4_32 engine(kSeed, thread, kStart + kRound);

@@ -34,11 +34,11 @@ TEST_F(GeneratorStateTest, GraphsafeStateIsShared) {
   EXPECT_EQ(generator_.get_offset(), 12);
 }
 
-TEST(StreamTest, RangesFollowEachOther) {
-  SharedState stream(State{7, 4});
-  EXPECT_EQ(stream.Reserve(8), (State{7, 4}));
-  EXPECT_EQ(stream.Reserve(0), (State{7, 12}));
-  EXPECT_THROW(stream.Reserve(2), c10::Error);
+TEST(SharedStateTest, RangesFollowEachOther) {
+  SharedState shared(State{7, 4});
+  EXPECT_EQ(shared.Reserve(8).state, (State{7, 4}));
+  EXPECT_EQ(shared.Reserve(0).state, (State{7, 12}));
+  EXPECT_THROW(shared.Reserve(2), c10::Error);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@ runtime nor run a graph. Before the runtime starts, the current device is 0.
 """
 
 import contextlib
+import operator
 from typing import Iterable, Iterator, List, Union
 
 import torch
@@ -146,13 +147,15 @@ def get_resident_threads() -> int:
   return rng_native.get_resident_threads()
 
 
-def set_resident_threads(threads: int) -> None:
+def set_resident_threads(threads: Union[int, str]) -> None:
   """Sets the size of the GPU whose numbers XLA reproduces.
 
   Set it before tracing: a graph that Dynamo has compiled keeps its size.
 
   Args:
-    threads: The GPU's multiprocessors times the resident threads of each.
-      Defaults to `$XLA_RNG_RESIDENT_THREADS`, or else an H100's 270336.
+    threads: The GPU's multiprocessors times the resident threads of each, or
+      its name, such as 'A100'. Defaults to `$XLA_RNG_RESIDENT_THREADS`, or else
+      an H100's 270336.
   """
-  rng_native.set_resident_threads(threads)
+  rng_native.set_resident_threads(
+      threads if isinstance(threads, str) else str(operator.index(threads)))

@@ -7,8 +7,6 @@ that change, the module does nothing. The others are harmless then.
 
 import functools
 import importlib
-import inspect
-import types
 import warnings
 from typing import Any, Callable
 
@@ -37,23 +35,3 @@ def passes(trial: Callable[[], Any]) -> bool:
 
 def has_kernel(op: str, key: str) -> bool:
   return torch._C._dispatch_has_kernel_for_dispatch_key(op, key)
-
-
-def wrap(function: Any, decorator: Function) -> None:
-  """Decorates a function that has no closure, in place.
-
-  It stays the same object, so this reaches code that has imported it by name,
-  and it still pickles.
-  """
-  function = inspect.unwrap(function)
-  original = types.FunctionType(function.__code__, function.__globals__)
-  original.__defaults__ = function.__defaults__
-  original.__kwdefaults__ = function.__kwdefaults__
-
-  def forward(*args: Any, _wrapper: Function, **kwargs: Any) -> Any:
-    return _wrapper(*args, **kwargs)
-
-  function.__code__ = forward.__code__
-  function.__defaults__ = None
-  function.__kwdefaults__ = {'_wrapper': decorator(original)}
-  function.__wrapped__ = original

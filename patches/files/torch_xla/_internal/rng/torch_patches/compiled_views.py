@@ -19,7 +19,8 @@ from torch.fx import Node
 
 from ... import rng_native
 from ..dynamo import is_backward
-from . import Function, wrap
+from ..in_place import wrap
+from . import Function
 
 
 def _viewed(node: Any) -> Optional[Node]:

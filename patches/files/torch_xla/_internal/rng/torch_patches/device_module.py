@@ -10,7 +10,8 @@ import torch
 import torch.utils.checkpoint
 
 from .. import xla
-from . import Function, wrap
+from ..in_place import wrap
+from . import Function
 
 
 def _yielding_torch_xla(register: Function) -> Function:

@@ -14,7 +14,8 @@ import torch
 import torch.utils.checkpoint
 
 from .. import device_module, seeding
-from . import Function, wrap
+from ..in_place import wrap
+from . import Function
 
 
 def _seeding(seed_other: Function) -> Function:

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <string>
+#include <utility>
 
 // PyTorch.
 #include <c10/util/Exception.h>
@@ -73,23 +74,34 @@ Settings GetSettings() {
   return *settings;
 }
 
-bool IsValidThreadCount(int64_t threads) {
-  return threads > 0 && threads >> 31 == 0 && threads % kBlockThreads == 0;
+// Multiprocessors times the threads that each keeps resident.
+constexpr std::pair<const char*, int64_t> kGpus[] = {
+    {"T4", 40 * 1024},        {"V100", 80 * 2048},  {"A10", 72 * 1536},
+    {"A100", 108 * 2048},     {"L4", 58 * 1536},    {"L40S", 142 * 1536},
+    {"RTX 4090", 128 * 1536}, {"H100", 132 * 2048}, {"H100 PCIe", 114 * 2048},
+    {"H200", 132 * 2048}};
+
+int64_t ParseThreads(const char* what, const std::string& text) {
+  std::string names;
+  for (const auto& [name, threads] : kGpus) {
+    if (text == name) {
+      return threads;
+    }
+    names += (names.empty() ? "" : ", ") + std::string(name);
+  }
+  char* end = nullptr;
+  const int64_t threads = std::strtoll(text.c_str(), &end, 10);
+  TORCH_CHECK_VALUE(*end == '\0' && threads > 0 && threads >> 31 == 0 &&
+                        threads % kBlockThreads == 0,
+                    what, " must be a positive multiple of 256 below 2^31, or ",
+                    "one of ", names, ", but is '", text, "'");
+  return threads;
 }
 
 std::atomic<int64_t>& ResidentThreads() {
-  constexpr int64_t kH100 = 132 * 2048;
-  static std::atomic<int64_t> threads = [] {
-    const std::string text =
-        GetSettingOr("XLA_RNG_RESIDENT_THREADS", std::to_string(kH100));
-    char* end = nullptr;
-    const int64_t value = std::strtoll(text.c_str(), &end, 10);
-    TORCH_CHECK_VALUE(*end == '\0' && IsValidThreadCount(value),
-                      "XLA_RNG_RESIDENT_THREADS must be a positive multiple of "
-                      "256 below 2^31, but is '",
-                      text, "'");
-    return value;
-  }();
+  constexpr char kName[] = "XLA_RNG_RESIDENT_THREADS";
+  static std::atomic<int64_t> threads =
+      ParseThreads(kName, GetSettingOr(kName, "H100"));
   return threads;
 }
 
@@ -105,12 +117,8 @@ bool IsKnownDevice() { return GetSettings().known_device; }
 
 int64_t GetResidentThreads() { return ResidentThreads(); }
 
-void SetResidentThreads(int64_t threads) {
-  TORCH_CHECK_VALUE(IsValidThreadCount(threads),
-                    "The number of resident threads must be a positive "
-                    "multiple of 256 below 2^31, but got ",
-                    threads);
-  ResidentThreads() = threads;
+void SetResidentThreads(const std::string& threads) {
+  ResidentThreads() = ParseThreads("The number of resident threads", threads);
 }
 
 }  // namespace torch_xla::rng

@@ -2,6 +2,7 @@
 #define XLA_TORCH_XLA_CSRC_RNG_OPERATORS_SETTINGS_H_
 
 #include <cstdint>
+#include <string>
 
 // PyTorch/XLA.
 #include "torch_xla/csrc/rng/spec/target.h"
@@ -19,7 +20,8 @@ bool IsKnownDevice();
 // The number of resident threads of the GPU to follow. Starts as
 // $XLA_RNG_RESIDENT_THREADS, or else an H100 SXM's.
 int64_t GetResidentThreads();
-void SetResidentThreads(int64_t threads);
+// Takes a number in decimal, or the name of a GPU.
+void SetResidentThreads(const std::string& threads);
 
 }  // namespace torch_xla::rng
 

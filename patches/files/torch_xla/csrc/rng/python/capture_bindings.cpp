@@ -44,6 +44,10 @@ const RegisterBindings kCaptureBindings([](py::module_ m) {
       .def("draws", [](Capture& capture) {
         return c10::fmap(capture.draws(), AsTuple);
       });
+  m.def("interceptor_id", [] {
+    const auto interceptor = Interceptor::Current().Get();
+    return interceptor ? interceptor->id : 0;
+  });
   m.def("state_id", [](const at::Generator& generator) {
     return GetSharedState(generator)->id;
   });

@@ -2,7 +2,6 @@
 
 // PyTorch/XLA.
 #include "torch_xla/csrc/rng/python/bindings.h"
-#include "torch_xla/csrc/rng/state/interceptor.h"
 #include "torch_xla/csrc/rng/state/torch_seed.h"
 
 namespace torch_xla::rng {
@@ -17,10 +16,6 @@ const RegisterBindings kSeedBindings([](py::module_ m) {
       .def(py::init<>())
       .def("used", &Fork::Used)
       .def("restore", &Fork::Restore);
-  m.def("interceptor_id", [] {
-    const auto interceptor = Interceptor::Current().Get();
-    return interceptor ? interceptor->id : 0;
-  });
 });
 
 }  // namespace

@@ -1,0 +1,18 @@
+from rng_test_case import RngTestCase, main, offset
+
+import torch
+from torch._prims import rng_prims
+
+
+class StateOperatorTest(RngTestCase):
+
+  def test_saved_state_replays_a_draw(self):
+    x, op = torch.ones(16).to('xla'), torch.ops.aten.rand_like.default
+    state, first = rng_prims.run_and_save_rng_state(op, x)
+    torch.rand_like(x)
+    self.assert_same(rng_prims.run_with_rng_state(state, op, x), first)
+    self.assertEqual(offset(), 8)
+
+
+if __name__ == '__main__':
+  main()
