@@ -165,6 +165,13 @@ def series(template, tmp_path):
 
 
 @pytest.fixture
+def source(repo, tmp_path):
+    """v1 as a release archive unpacks."""
+    ignore = shutil.ignore_patterns(".git")
+    return shutil.copytree(repo.path, tmp_path / "xla-1", symlinks=True, ignore=ignore)
+
+
+@pytest.fixture
 def patches(repo, series):
     """Runs `rngcert patches ACTION` on `repo` and `series`."""
 

@@ -1,7 +1,5 @@
 """What is applied is judged by the files, whatever the history says."""
 
-import shutil
-
 import pytest
 
 
@@ -42,13 +40,6 @@ def test_a_squashed_series_is_already_applied(repo, patches, start):
     for action in ("check", "apply"):
         patches(action).expect(0, "already applied")
     assert repo.state() == before
-
-
-@pytest.fixture
-def source(repo, tmp_path):
-    """v1 as a release archive unpacks."""
-    ignore = shutil.ignore_patterns(".git")
-    return shutil.copytree(repo.path, tmp_path / "xla-1", symlinks=True, ignore=ignore)
 
 
 @pytest.mark.parametrize("inside_a_repository", [False, True])

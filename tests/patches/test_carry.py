@@ -100,7 +100,7 @@ def test_git_can_continue_too(repo, patches, refused, resolve):
     resolve()
     repo.git("-c", "core.editor=true", "cherry-pick", "--continue")
     refused("apply", "--abort", saying="is stopped on a conflict")
-    patches("export", "--name", "main").expect(0, "main/drop-the-old-engine.rngpatch")
+    patches("export", "--name", "main").expect(0, "commits/drop-the-old-engine.rngpatch")
 
 
 def test_a_resolution_that_drops_the_patch_skips_it(repo, patches):

@@ -9,14 +9,15 @@ def test_the_stored_form(repo, series):
     def entry(commit, path):
         return "100644 " + repo.git("rev-parse", f"{commit}:{path}")
 
-    assert (series / "v1/drop-the-old-engine.rngpatch").read_text() == (
-        "rngcert-patch 1\n"
+    assert (series / "commits/drop-the-old-engine.rngpatch").read_text() == (
+        "rngcert-patch 2\n"
+        "Bases: v1\n"
         "Author: Ada <ada@example.com>\n"
-        f"Date: {repo.git('log', '-1', '--format=%ai', 'work')}\n\n"
-        "| Drop the old engine\n\n"
-        "file check.sh\nmode 100755\n\n"
-        f"edit engine.cpp\nfrom {entry('work~', 'engine.cpp')}\nto {entry('work', 'engine.cpp')}\n"
-        "remove 42-46\n\n"
+        f"Date: {repo.git('log', '-1', '--format=%ai', 'work')}\n"
+        "| Drop the old engine\n"
+        "executable check.sh\n"
+        f"edit engine.cpp\nfrom {entry('work~', 'engine.cpp')} to {entry('work', 'engine.cpp')}\n"
+        "remove 42-46\n"
         f"delete old.cpp\nfrom {entry('v1', 'old.cpp')}\n"
     )
     assert (series / "files/src/counter.h").read_text() == "struct Counter {};\n"
@@ -49,8 +50,8 @@ def test_export_after_apply_is_identical_whatever_the_settings(
 def test_check_only_compares(repo, patches, refused):
     repo.git("checkout", "work")
     repo.git("commit", "--amend", "-m", "Remove the old engine")
-    result = refused("export", "--check", saying="delete v1/drop-the-old-engine", status=1)
-    assert "add    v1/remove-the-old-engine" in result.text
+    result = refused("export", "--check", saying="delete commits/drop-the-old-engine", status=1)
+    assert "add    commits/remove-the-old-engine" in result.text
     patches("export").expect(0)
     patches("export", "--check").expect(0)
 
@@ -61,7 +62,7 @@ def test_only_files_that_the_series_referred_to_are_deleted(repo, series, patche
     repo.git("checkout", "work~")
     patches("export").expect(0)
     assert not (series / "files/check.sh").exists()
-    assert not (series / "v1/drop-the-old-engine.rngpatch").exists()
+    assert not (series / "commits/drop-the-old-engine.rngpatch").exists()
     assert all((series / name).read_text() == "mine" for name in foreign)
 
 
@@ -125,7 +126,7 @@ def test_a_file_that_grows_over_patches_is_plain_in_its_last_version(repo, serie
 def test_patches_with_one_subject_get_different_names(repo, patches):
     repo.git("checkout", "work")
     repo.commit("Add a counter", {"second.h": "int second;\n"})
-    patches("export").expect(0, "v1/add-a-counter-2.rngpatch")
+    patches("export").expect(0, "commits/add-a-counter-2.rngpatch")
 
 
 def test_a_rebased_series_does_not_take_upstream_commits_with_it(repo, patches, refused):
@@ -140,7 +141,7 @@ def test_a_new_first_patch_is_not_taken_for_upstream(repo, patches, refused):
     repo.commit("Prepare", {"prepare.h": "int prepare;\n"}, author="Bo <bo@example.com>")
     repo.git("cherry-pick", "v1..work")
     refused("export", "--name", "v1", saying="--base")
-    patches("export", "--base", "v1").expect(0, "v1/prepare.rngpatch")
+    patches("export", "--base", "v1").expect(0, "commits/prepare.rngpatch")
 
 
 class TestCopies:
@@ -198,7 +199,7 @@ def test_bad_arguments_are_refused(repo, refused):
     refused("export", "--base", "v1", saying="nothing to export")
     repo.git("checkout", "work")
     refused("export", "--base", "main", "--name", "main", saying="not an ancestor")
-    for name in ("files", "../up", ".hidden"):
+    for name in ("files", "commits", "../up", ".hidden"):
         refused("export", "--name", name, saying="cannot name a base")
     repo.write({"VERSION": "uncommitted\n"})
     refused("export", saying="uncommitted changes")

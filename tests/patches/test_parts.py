@@ -83,6 +83,13 @@ def test_export_of_one_part_does_not_lose_the_others(patches, refused):
     refused("export", "--part", "draw=v1", saying="none of the commits")
 
 
+def test_the_same_commits_are_cut_into_other_parts(repo, series, patches, refused):
+    repo.git("checkout", "work")
+    patches("export", "--base", "v1", "--part", "all=HEAD").expect(0, "parts are count, all.")
+    refused("export", "--part", "draw=", saying="none has that name")
+    patches("export", "--part", "count=").expect(0, "parts are all.")
+
+
 @pytest.mark.parametrize(
     ("old", "new", "saying"),
     [

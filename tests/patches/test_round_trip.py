@@ -6,7 +6,7 @@ from pathlib import Path
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rngcert.patches import patchfile
+from rngcert.patches import patchfile, sharing
 from rngcert.patches.git import Entry
 from rngcert.patches.text import decode, encode
 
@@ -21,6 +21,7 @@ AWKWARD = [
     b"+x",
     b"| x",
     b"after 1",
+    b"[b] +x",
     b"no newline",
     b"@@ -1 +1 @@",
     b"a\r",
@@ -94,3 +95,32 @@ def test_any_added_bytes_survive_the_syntax(message, added, ends):
     edit = patchfile.Edit("a", entry, entry, (patchfile.Hunk(2, 5, tuple(text)),))
     patch = patchfile.Patch("A <a@b>", "2025-01-02 03:04:05 -0700", message, (edit,))
     assert patchfile.parse(decode(encode(patchfile.render(patch))), "test") == patch
+
+
+@st.composite
+def versions(draw):
+    """Patches from so few choices that any two have some lines in common."""
+    changes = []
+    for path in sorted(draw(st.sets(st.sampled_from(["[a] x", "after 1", "c"]), min_size=1))):
+        entry = Entry("100644", draw(st.sampled_from("12")) * 40)
+        hunks = []
+        for start in sorted(draw(st.sets(st.sampled_from([0, 5, 10, 15])))):
+            added = tuple(decode(line) + "\n" for line in draw(lines))
+            hunks.append(patchfile.Hunk(start, start + draw(st.integers(not added, 2)), added))
+        kinds = [
+            patchfile.Edit(path, entry, entry, tuple(hunks)),
+            patchfile.Edit(path, entry, None),
+            patchfile.PlainFile(path, draw(st.sampled_from(patchfile.FILE_MODES))),
+        ]
+        changes.append(draw(st.sampled_from(kinds)))
+    date = f"2025-01-0{draw(st.integers(1, 2))} 03:04:05 -0700"
+    return patchfile.Patch("A <a@b>", date, draw(messages), tuple(changes))
+
+
+@settings(seeded, max_examples=200)
+@given(st.dictionaries(st.sampled_from(["a", "b", "v1.0"]), versions(), min_size=1))
+def test_each_base_gets_its_own_version_back(patches_by_base):
+    text = sharing.combine(patches_by_base)
+    assert text == sharing.combine(dict(reversed(patches_by_base.items())))
+    for base, patch in patches_by_base.items():
+        assert sharing.version_for(base, text, "test") == patch

@@ -9,7 +9,7 @@ import pytest
 
 from rngcert.patches import series_digest
 
-FIRST = "v1/add-a-counter.rngpatch"
+FIRST = "commits/add-a-counter.rngpatch"
 LIST = "v1/series.toml"
 
 
@@ -22,11 +22,15 @@ def substitute(file, pattern, replacement):
 @pytest.mark.parametrize(
     ("file", "pattern", "replacement", "saying"),
     [
-        (FIRST, "rngcert-patch 1", "rngcert-patch 2", "rngpatch:1: this is format 2"),
+        (FIRST, "rngcert-patch 2", "rngcert-patch 3", "rngpatch:1: this is format 3"),
+        (FIRST, "Bases: v1\n", "", "rngpatch:2: expected `Bases:`"),
+        (FIRST, "Bases: v1", "Bases: v2", "its `Bases:` lack v1"),
+        (FIRST, "file src", "[v2] file src", "rngpatch:13: v2 is not among its `Bases:`"),
+        (FIRST, "after 3", "after [v1] 3 [v2] 4", "v2 is not among"),
         (FIRST, "\n", "\r\n", "CRLF"),
-        (FIRST, "Author: .*", "Author: nobody", "rngpatch:2: expected `Author"),
+        (FIRST, "Author: .*", "Author: nobody", "rngpatch:3: expected `Author"),
         (FIRST, "after 3", "after 4", "miss the `to` id"),
-        (FIRST, "after 3", "after three", "rngpatch:13: expected"),
+        (FIRST, "after 3", "after three", "rngpatch:11: expected"),
         (FIRST, "after 3", "remove 9-12\nafter 3", "must ascend"),
         (FIRST, "after 3", "replace 4-3", "must ascend"),
         (FIRST, r"\+#include", "+# include", "miss the `to` id"),
@@ -36,12 +40,12 @@ def substitute(file, pattern, replacement):
             "from 100644 " + "1" * 40,
             "not the file that the patch expects",
         ),
-        (FIRST, "mode 100644", "mode 120000", "expected `mode"),
+        (FIRST, "to 100644", "to 120000", "expected `from MODE ID to MODE ID`"),
         (FIRST, "file src/counter.h", "file engine.cpp", "appears twice"),
         (FIRST, "file src/counter.h", "file src/absent.h", "cannot read"),
-        (FIRST, r"(?s)\n\nedit.*", "\n", "expected an empty line and then"),
-        (LIST, "format = 1", "format = 3", "has format 3"),
-        (LIST, "format = 1", "format = ", "is not TOML"),
+        (FIRST, r"(?s)\nedit.*", "\n", "expected `file`"),
+        (LIST, "format = 3", "format = 4", "has format 4"),
+        (LIST, "format = 3", "format = ", "is not TOML"),
         (LIST, 'commit = ".*"', 'commit = "HEAD"', "full commit id"),
         (LIST, r"(?s)\[.*", "[]", "one or more"),
         (LIST, '"add-a-counter.rngpatch",', "", "add-a-counter.rngpatch is not listed"),
@@ -98,9 +102,11 @@ def test_git_does_not_mistake_a_stored_patch_for_a_diff(repo, series):
     ("file", "pattern", "replacement", "counts"),
     [
         ("files/src/counter.h", "Counter", "Count", True),
-        (FIRST, "an offset", "a place", True),
+        ("files/src/counter.h", "struct", "// It counts.\nstruct", False),
+        (FIRST, r"\+#include", "+#import", True),
+        (FIRST, "an offset", "a place", False),
         (FIRST, "after 3", "after 4", True),
-        (FIRST, "mode 100644", "mode 100755", True),
+        (FIRST, "file src", "executable src", True),
         (LIST, 'commit = ".*"', f'commit = "{"1" * 40}"', True),
         (
             LIST,
@@ -112,10 +118,22 @@ def test_git_does_not_mistake_a_stored_patch_for_a_diff(repo, series):
         (LIST, "format", "# A comment.\nformat", False),
     ],
 )
-def test_the_digest_covers_trees_and_messages(series, file, pattern, replacement, counts):
+def test_the_digest_covers_code_and_not_prose(series, file, pattern, replacement, counts):
     before = series_digest(series, "v1")
     substitute(series / file, pattern, replacement)
     assert (series_digest(series, "v1") != before) == counts
+
+
+def test_the_digest_ignores_documentation(repo, series, patches):
+    before = series_digest(series, "v1")
+    repo.git("checkout", "work")
+    repo.commit("Explain", {"docs/a.md": "One.\n", "docs/b.rst": "Two.\n"})
+    repo.commit("Explain better", {"docs/a.md": "Three.\n"})
+    patches("export").expect(0)
+    assert series_digest(series, "v1") == before
+    repo.commit("Require", {"docs/requirements.txt": "sphinx\n"})
+    patches("export").expect(0)
+    assert series_digest(series, "v1") != before
 
 
 def test_the_digest_ignores_where_the_series_is_and_what_lies_beside_it(series, template):

@@ -5,11 +5,12 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 
 from rngcert.errors import DOES_NOT_HOLD, HOLDS, CommandError
 from rngcert.patches import apply, carry, checkout, export, mail, series, unpacked
-from rngcert.patches.atomic import replace_files
+from rngcert.patches.atomic import explain, replace_files
 from rngcert.patches.survey import Survey, survey
 from rngcert.patches.text import encode, indented
 
@@ -26,7 +27,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         name: str, handler: Callable[[argparse.Namespace], int], summary: str
     ) -> argparse.ArgumentParser:
         parser = actions.add_parser(name, help=summary, description=summary)
-        parser.set_defaults(handler=handler)
+        parser.set_defaults(handler=partial(_run, handler))
         parser.add_argument(
             "checkout",
             metavar="CHECKOUT",
@@ -43,7 +44,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
             parser.add_argument(
                 "--through",
                 metavar="PART",
-                help="stop after this part: generator, offset or cuda (default: all)",
+                help="stop after this part, such as generator or offset; `show` lists them",
             )
         return parser
 
@@ -97,22 +98,36 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         action="append",
         default=[],
         type=_part_end,
-        help="end part NAME at this commit (default: at the subject that ends it now; repeatable)",
+        help="end part NAME at this commit, or with no REF drop it (default: at the subject that "
+        "ends it now; repeatable)",
     )
 
 
 def _part_end(text: str) -> tuple[str, str]:
-    name, _, ref = text.partition("=")
-    if not ref:
+    name, equals, ref = text.partition("=")
+    if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=REF")
     return name, ref
 
 
-def _say(text: str) -> None:
+def _run(handler: Callable[[argparse.Namespace], int], args: argparse.Namespace) -> int:
+    try:
+        return handler(args)
+    except OSError as error:  # Such as a full disk under the temporary store.
+        raise CommandError(explain(error)) from error
+
+
+def _say(text: str, passing: type[OSError] = BrokenPipeError) -> None:
+    """A broken pipe is no failure: a pager or `head` has seen enough."""
     try:
         print(encode(text).decode(sys.stdout.encoding or "utf-8", "replace"), flush=True)
-    except BrokenPipeError:  # A pager or `head` has seen enough.
+    except passing:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _say_done(text: str) -> None:
+    """The checkout has changed, so a log that cannot be written must not turn that to failure."""
+    _say(text, OSError)
 
 
 def _series_folder(args: argparse.Namespace) -> Path:
@@ -146,11 +161,12 @@ def _describe(attempts: carry.Attempts) -> str:
 
 def _apply(args: argparse.Namespace) -> int:
     if args.abort:
-        _say(f"Gave up. {apply.abort(checkout.open_checkout(args.checkout))} is checked out again.")
+        head = apply.abort(checkout.open_checkout(args.checkout))
+        _say_done(f"Gave up. {head} is checked out again.")
         return HOLDS
     if args.resume:
         branch = apply.resume(checkout.open_checkout(args.checkout))
-        _say(f"Applied the rest of the series on branch {branch}.")
+        _say_done(f"Applied the rest of the series on branch {branch}.")
         return HOLDS
     if (args.checkout / ".git").exists():
         checkout.require_settled(checkout.open_checkout(args.checkout))
@@ -162,15 +178,18 @@ def _apply(args: argparse.Namespace) -> int:
             if args.branch:
                 raise CommandError(f"--branch needs a git clone, and {args.checkout} has no .git.")
             unpacked.write(found.scratch, plan, args.checkout)
-            _say(f"Applied {_describe(found.attempts)}\nWith no .git, the files changed in place.")
+            _say_done(f"Applied {_describe(found.attempts)}")
+            _say_done("With no .git, the files changed in place.")
             return HOLDS
         detached = None if checkout.current_branch(git) else git.commit("HEAD")
         branch = args.branch or apply.default_branch(plan, args.through)
         displaced = apply.apply(git, found.scratch, plan, branch, args.force)
-    _say(f"Applied {_describe(found.attempts)}")
-    _say(f"Now on branch {branch}" + (f", which was at {displaced[:10]}." if displaced else "."))
+    _say_done(f"Applied {_describe(found.attempts)}")
+    _say_done(
+        f"Now on branch {branch}" + (f", which was at {displaced[:10]}." if displaced else ".")
+    )
     if detached and args.onto:
-        _say(f"HEAD was detached at {detached[:10]}.")
+        _say_done(f"HEAD was detached at {detached[:10]}.")
     return HOLDS
 
 
@@ -228,7 +247,7 @@ def _export(args: argparse.Namespace) -> int:
         f"{file.relative_to(folder)}"
         for file, content in sorted(result.updates.items())
     ]
-    if not differences:
+    if not differences or (args.check and result.only_converts):
         _say(f"Base {name} in {folder} is up to date.")
         return HOLDS
     if args.check:
@@ -246,4 +265,6 @@ def _export(args: argparse.Namespace) -> int:
         )
     replace_files(folder, result.updates)
     _say(f"Exported base {name} to {folder}:{indented(*differences)}")
+    if result.base.parts:
+        _say(f"Its parts are {', '.join(result.base.parts)}.")
     return HOLDS

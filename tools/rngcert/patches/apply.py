@@ -1,18 +1,25 @@
-"""Puts a plan on a branch. This is the only module that changes the checkout."""
+"""Puts a plan on a branch. This is the only module that changes a clone."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from rngcert.errors import DOES_NOT_HOLD, CommandError
 from rngcert.patches import checkout
-from rngcert.patches.atomic import uninterrupted
 from rngcert.patches.carry import Plan
 from rngcert.patches.git import Commit, Git
-from rngcert.patches.merge import holds
+from rngcert.patches.merge import holds, pick
 from rngcert.patches.text import decode, encode, indented
+from rngcert.patches.transaction import (
+    STOP_FILE,
+    change,
+    errors,
+    require_unlocked,
+    staged,
+    transaction,
+)
 
-_STOP_FILE = "rngcert-apply.json"
 _STOP_FORMAT = 1
 
 
@@ -74,13 +81,19 @@ def apply(git: Git, scratch: Git, plan: Plan, branch: str, force: bool) -> str |
     wanted = "\n".join([plan.tip, *remaining, f"^{plan.start}", f"^{plan.base.commit}", ""])
     pack = scratch.output("pack-objects", "--quiet", "--revs", "--stdout", stdin=encode(wanted))
     git("unpack-objects", "-q", stdin=pack)
-    with uninterrupted():
-        git.internal_path(_STOP_FILE).unlink(missing_ok=True)
-        _switch(git, branch, tip)
+    paths = {*git.differing("HEAD", tip), *_reach(scratch, scratch.tree(tip), remaining)}
+    stop = None
+    with transaction(git, branch, paths):
+        git.internal_path(STOP_FILE).unlink(missing_ok=True)
+        change(git, "checkout", "--quiet", "--no-overwrite-ignore", "-B", branch, tip, "--")
+        if (checkout.current_branch(git), git.commit("HEAD")) != (branch, tip):
+            raise CommandError(f"git did not check out the branch {branch}.")
         if remaining:
             record = {"format": _STOP_FORMAT, **asdict(origin)}
-            git.internal_path(_STOP_FILE).write_text(json.dumps(record))
-            _cherry_pick(git, *remaining)
+            git.internal_path(STOP_FILE).write_text(json.dumps(record))
+            stop = _cherry_pick(git, *remaining)
+    if stop:
+        raise stop
     return displaced
 
 
@@ -94,39 +107,60 @@ def resume(git: Git) -> str:
     complaints = decode(git.attempt("diff", "--cached", "--check").stdout).splitlines()
     if markers := [line for line in complaints if line.endswith("leftover conflict marker")]:
         raise CommandError(f"the conflict is not resolved:{indented(*markers)}", DOES_NOT_HOLD)
-    with uninterrupted():
+    require_unlocked(git)
+    tree = git("write-tree")
+    # The first in git's list is the pick that has stopped.
+    later = re.findall(r"^p\w* (\w+)", _sequencer(git, "todo"), re.MULTILINE)[1:]
+    with git.scratch() as scratch:
+        paths = _reach(scratch, tree, later)
+    with transaction(git, origin.branch, paths):
         if git.find_commit("CHERRY_PICK_HEAD") and checkout.uncommitted(git):
             # `cherry-pick --continue` would drop the lines of the message that start with `#`.
-            git("commit", "--quiet", "--cleanup=verbatim", "--reuse-message=CHERRY_PICK_HEAD")
-        _cherry_pick(git, *_next_step(git))
+            message = ("--cleanup=verbatim", "--reuse-message=CHERRY_PICK_HEAD")
+            change(git, "commit", "--quiet", *message)
+        stop = _cherry_pick(git, *_next_step(git))
+    if stop:
+        raise stop
     return origin.branch
 
 
 def abort(git: Git) -> str:
     """Undoes an `apply` that stopped on a conflict. Returns what is checked out again."""
     origin = _stopped(git)
-    with uninterrupted():
-        git("cherry-pick", "--abort")
+    # git goes back to where the picks began, and from there to where `apply` did.
+    began = _sequencer(git, "head").strip() or "HEAD"
+    target = git.commit(str(origin.replaced) if origin.head == origin.branch else origin.head)
+    paths = {*staged(git), *git.differing("HEAD", began), *git.differing(began, target)}
+    with transaction(git, origin.branch, paths):
+        change(git, "cherry-pick", "--abort")
         if origin.head == origin.branch:
-            git("checkout", "--quiet", "-B", origin.branch, str(origin.replaced), "--")
+            change(git, "checkout", "--quiet", "-B", origin.branch, target, "--")
         else:
-            git("checkout", "--quiet", origin.head, "--")
+            change(git, "checkout", "--quiet", origin.head, "--")
             if origin.replaced:
-                git("branch", "--force", origin.branch, origin.replaced)
+                change(git, "branch", "--force", origin.branch, origin.replaced)
             else:
-                git("branch", "--delete", "--force", origin.branch)
-        git.internal_path(_STOP_FILE).unlink()
+                change(git, "branch", "--delete", "--force", origin.branch)
+        git.internal_path(STOP_FILE).unlink()
     return origin.head
 
 
-def _switch(git: Git, branch: str, tip: str) -> None:
-    try:
-        git("checkout", "--quiet", "--no-overwrite-ignore", "-B", branch, tip, "--")
-    except CommandError:
-        # git moves the branch last, and that can fail. The tree was clean, so nothing is lost.
-        if checkout.uncommitted(git):
-            git("reset", "--quiet", "--hard")
-        raise
+def _sequencer(git: Git, name: str) -> str:
+    """One of git's notes on a cherry-pick. It keeps none for the pick of a single commit."""
+    file = git.internal_path(f"sequencer/{name}")
+    return decode(file.read_bytes()) if file.exists() else ""
+
+
+def _reach(scratch: Git, tree: str, commits: Sequence[str]) -> set[str]:
+    """The files that picking `commits` onto `tree` writes, up to its first conflict."""
+    paths: set[str] = set()
+    for commit in commits:
+        merged = pick(scratch, tree, commit)
+        paths.update(scratch.differing(tree, merged.tree), merged.conflicts)
+        if not merged.clean:
+            break
+        tree = merged.tree
+    return paths
 
 
 def _require_usable(git: Git, branch: str) -> None:
@@ -155,18 +189,24 @@ def _require_room(git: Git, plan: Plan) -> None:
         )
 
 
-def _cherry_pick(git: Git, *args: str) -> None:
-    """Runs a cherry-pick to its end or its next conflict, skipping patches that add nothing."""
+def _cherry_pick(git: Git, *args: str) -> CommandError | None:
+    """Runs a cherry-pick to its end or its next conflict, skipping patches that add nothing.
+
+    A conflict is returned and not raised, as it is not to be undone.
+    """
     while args:
         result = git.attempt("cherry-pick", *args)
+        if any(not line.startswith("error: could not apply") for line in errors(result.stderr)):
+            raise git.failure("cherry-pick", result)
         if result.returncode == 0:
             break
         if _unmerged(git):
-            raise _conflict(git)
+            return _conflict(git)
         if b"--allow-empty" not in result.stderr:  # git's advice on a pick that came out empty.
             raise git.failure("cherry-pick", result)
         args = ("--skip",)
-    git.internal_path(_STOP_FILE).unlink()
+    git.internal_path(STOP_FILE).unlink()
+    return None
 
 
 def _next_step(git: Git) -> list[str]:
@@ -190,7 +230,7 @@ def _conflict(git: Git) -> CommandError:
 
 
 def _stopped(git: Git) -> _Origin:
-    file = git.internal_path(_STOP_FILE)
+    file = git.internal_path(STOP_FILE)
     if file.exists() and checkout.operation_in_progress(git) == "cherry-pick":
         try:
             record = json.loads(file.read_bytes())

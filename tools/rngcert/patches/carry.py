@@ -159,7 +159,7 @@ def _distance(git: Git, base: str, start: str, paths: set[str]) -> tuple[int, in
     Trees are compared, not histories: a release is on a branch of its own, and a shallow clone
     has no history to count.
     """
-    differing = git.records("diff-tree", "-r", "-z", "--name-only", base, start)
+    differing = git.differing(base, start)
     touched = [f":(literal){path}" for path in differing if path in paths]
     if not touched:
         return 0, len(differing)

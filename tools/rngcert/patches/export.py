@@ -8,8 +8,8 @@ from rngcert.errors import CommandError
 from rngcert.patches import checkout
 from rngcert.patches.extract import extract
 from rngcert.patches.git import Git
-from rngcert.patches.patchfile import subject_of
-from rngcert.patches.series import Base, base_names, check_name, load
+from rngcert.patches.patchfile import SUFFIX, subject_of
+from rngcert.patches.series import COMMITS, Base, base_names, check_name, load
 from rngcert.patches.text import indented
 
 
@@ -19,6 +19,7 @@ class Export:
     updates: Mapping[Path, bytes | None]  # Only what differs. None deletes.
     # Plain files among the updates. People edit these in place, so they may be the newer side.
     overwritten: Sequence[Path]
+    only_converts: bool = False  # The updates change the base's format and nothing else.
 
 
 def prepare(
@@ -31,13 +32,15 @@ def prepare(
 ) -> Export:
     """`overrides` are the plain files of which this base is to have a copy of its own.
 
-    `ends` gives the last commit of each part that is new or that ends elsewhere than before.
+    `ends` gives the last commit of each part that is new or that ends elsewhere than before, or
+    an empty string for a part that is to go.
     """
     checkout.require_settled(git)
     stored = [load(series, each) for each in base_names(series)]
     start = git.commit(ref) if ref else _find_start(git, stored)
     name = name or _find_name(start, stored)
-    check_name(name)
+    for each_name in (name, *base_names(series)):
+        check_name(each_name)
     old = next((each for each in stored if each.name == name), None)
     if old and old.commit != start and not ref:
         raise CommandError(
@@ -50,11 +53,13 @@ def prepare(
         raise CommandError(f"--override takes a file that the series adds:{indented(*unknown)}")
 
     models = [old] if old else stored
-    base = Base(series, name, start, patches, _find_parts(git, start, models, ends))
-    files: dict[Path, bytes | None] = {}
+    parts = _find_parts(git, start, models, ends, anew=bool(ref))
+    base = Base(series, name, start, patches, parts)
+    others = [each for each in stored if each is not old]
+    files: dict[Path, bytes | None] = dict.fromkeys((series / COMMITS).glob(f"*{SUFFIX}"))
     if old:
-        files |= dict.fromkeys(_owned(old, [each for each in stored if each is not old], plain))
-    files |= base.list_and_patches()
+        files |= dict.fromkeys(_owned(old, others, plain))
+    files |= base.list_and_patches(*(each for each in others if each.shares_patches))
     plain_files: dict[Path, bytes | None] = {}
     for path, content in plain.items():
         shared, own = base.shared_copy(path), base.own_copy(path)
@@ -65,20 +70,31 @@ def prepare(
     updates = {
         file: content for file, content in (files | plain_files).items() if _read(file) != content
     }
-    return Export(base, updates, [f for f in updates if f in plain_files and f.is_file()])
+    overwritten = [file for file in updates if file in plain_files and file.is_file()]
+    only_converts = bool(
+        old
+        and not old.shares_patches
+        and old.list_and_patches() == base.list_and_patches()
+        and plain_files.keys().isdisjoint(updates)
+    )
+    return Export(base, updates, overwritten, only_converts)
 
 
 def _owned(old: Base, others: Sequence[Base], kept: Collection[str]) -> list[Path]:
     """The files that were stored for this base and that nothing else needs."""
     dropped = old.plain_paths.difference(kept)
     unused = dropped.difference(*(other.plain_paths for other in others))
-    return [*old.list_and_patches(), *map(old.own_copy, dropped), *map(old.shared_copy, unused)]
+    patches = (old.patch_folder / name for name in old.patches)
+    return [*patches, *map(old.own_copy, dropped), *map(old.shared_copy, unused)]
 
 
 def _find_parts(
-    git: Git, start: str, models: Sequence[Base], ends: Mapping[str, str]
+    git: Git, start: str, models: Sequence[Base], ends: Mapping[str, str], anew: bool
 ) -> dict[str, int]:
-    """A part ends at the subject that ends it in `models`, and the last of them at HEAD."""
+    """A part ends at the subject that ends it in `models`, and the last of them at HEAD.
+
+    If the series is stored `anew` and `ends` reach HEAD, a part that is left with no end goes.
+    """
     commits = git.log(f"{start}..HEAD")
     ids = [commit.id for commit in commits]
     subjects = [subject_of(commit.message) for commit in commits]
@@ -88,11 +104,20 @@ def _find_parts(
         assert model
         last = model.patches[names[-1]].subject
         found[part] = subjects.index(last) + 1 if last in subjects else None
+    named: dict[str, int] = {}
     for part, ref in ends.items():
         check_name(part, "part")
-        if git.commit(ref) not in ids:
+        if not ref:
+            if part not in found:
+                raise CommandError(f"--part {part}= drops a part, but none has that name.")
+            del found[part]
+        elif git.commit(ref) in ids:
+            named[part] = ids.index(git.commit(ref)) + 1
+        else:
             raise CommandError(f"--part {part}={ref} names none of the commits to be exported.")
-        found[part] = ids.index(git.commit(ref)) + 1
+    if anew and len(commits) in named.values():
+        found = {part: end for part, end in found.items() if end and end not in named.values()}
+    found |= named
     if lost := [part for part, end in found.items() if end is None]:
         raise CommandError(
             f"no commit has the subject that ends part {lost[0]}. Apply all parts before you "

@@ -29,6 +29,7 @@ _SETTINGS = (
     "i18n.commitEncoding=UTF-8",
     "i18n.logOutputEncoding=UTF-8",
     "log.showSignature=false",
+    "rerere.autoUpdate=false",
     "submodule.recurse=false",
 )
 # A hook or `git rebase --exec` passes some of these on, and they would redirect every command.
@@ -165,6 +166,10 @@ class Git:
             mode, _, id = description.split()
             files[path] = Entry(mode, id)
         return files
+
+    def differing(self, old: str, new: str) -> list[str]:
+        """The paths of the files that differ between two commits or trees."""
+        return self.records("diff-tree", "-r", "-z", "--name-only", old, new)
 
     def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
         wanted = list(dict.fromkeys(ids))

@@ -40,12 +40,7 @@ def blend(git: Git, own: Sequence[str], other: Sequence[str], paths: Sequence[st
 
 def holds(git: Git, commit: str, start: str, tip: str) -> bool:
     """Whether the files of `commit` have all the changes from `start` to `tip`, by any history."""
-
-    def differing(other: str) -> set[str]:
-        return set(git.records("diff-tree", "-r", "-z", "--name-only", other, tip))
-
-    changed = differing(start)
-    if changed.isdisjoint(differing(commit)):
+    if set(git.differing(start, tip)).isdisjoint(git.differing(commit, tip)):
         return True
     # Files that were changed further, or that lie on another commit, take a merge to tell.
     if commit == start or not can_merge():

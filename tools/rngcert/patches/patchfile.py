@@ -9,10 +9,11 @@ from rngcert.patches.git import Entry
 from rngcert.patches.text import split_lines
 
 SUFFIX = ".rngpatch"
-FORMAT = 1
+FORMAT = 2  # Format 1 puts an empty line before each file, and each mode on a line of its own.
 FILE_MODES = ("100644", "100755")
 
 _NO_NEWLINE = "no newline"
+_PLAIN_VERBS = dict(zip(FILE_MODES, ("file", "executable"), strict=True))
 _MODE = "|".join(FILE_MODES)
 _NUMBER = r"[1-9][0-9]{0,8}"
 # Every spelling that some file system takes for `.git`, once invisible characters are gone.
@@ -81,28 +82,30 @@ def is_safe_path(path: str) -> bool:
 
 
 def render(patch: Patch) -> str:
-    header = f"rngcert-patch {FORMAT}\nAuthor: {patch.author}\nDate: {patch.date}\n\n"
-    return header + render_body(patch)
+    return "".join(f"{line}\n" for lines in sections(patch).values() for line in lines)
 
 
 def render_body(patch: Patch) -> str:
     """The message and the changes."""
-    lines = [f"| {line}" if line else "|" for line in patch.message.split("\n")]
-    for change in patch.changes:
-        lines += ["", *_render_change(change)]
-    return "".join(f"{line}\n" for line in lines)
+    return render(patch).split("\n", 3)[3]
+
+
+def sections(patch: Patch) -> dict[str, list[str]]:
+    """The lines for each path, after those for the commit itself, whose path is empty."""
+    head = [f"rngcert-patch {FORMAT}", f"Author: {patch.author}", f"Date: {patch.date}"]
+    message = [f"| {line}" if line else "|" for line in patch.message.split("\n")]
+    changes = {change.path: list(_render_change(change)) for change in patch.changes}
+    return {"": head + message, **changes}
 
 
 def _render_change(change: Change) -> Iterator[str]:
     if isinstance(change, PlainFile):
-        yield f"file {change.path}"
-        yield f"mode {change.mode}"
+        yield f"{_PLAIN_VERBS[change.mode]} {change.path}"
         return
     verb = "create" if not change.before else "delete" if not change.after else "edit"
     yield f"{verb} {change.path}"
-    for word, entry in (("from", change.before), ("to", change.after)):
-        if entry:
-            yield f"{word} {entry.mode} {entry.id}"
+    entries = (("from", change.before), ("to", change.after))
+    yield " ".join(f"{word} {entry.mode} {entry.id}" for word, entry in entries if entry)
     for hunk in change.hunks:
         if hunk.start == hunk.stop:
             yield f"after {hunk.start}"
@@ -114,9 +117,14 @@ def _render_change(change: Change) -> Iterator[str]:
                 yield _NO_NEWLINE
 
 
-class _Reader:
-    def __init__(self, text: str, origin: str) -> None:
-        self._lines = text.removesuffix("\n").split("\n")
+def numbered(text: str) -> list[tuple[int, str]]:
+    return list(enumerate(text.removesuffix("\n").split("\n"), 1))
+
+
+class Reader:
+    def __init__(self, lines: Sequence[tuple[int, str]], origin: str) -> None:
+        self._numbers = [*(number for number, _ in lines), lines[-1][0] + 1]
+        self._lines = [line for _, line in lines]
         self._origin = origin
         self._taken = 0
 
@@ -132,16 +140,21 @@ class _Reader:
     def expect(self, pattern: str, description: str) -> re.Match[str]:
         match = self.take(pattern)
         if match is None:
-            raise CommandError(f"{self._origin}:{self._taken + 1}: expected {description}.")
+            number = self._numbers[self._taken]
+            raise CommandError(f"{self._origin}:{number}: expected {description}.")
         return match
 
     def error(self, problem: str) -> CommandError:
         """A complaint about the line last taken."""
-        return CommandError(f"{self._origin}:{self._taken}: {problem}.")
+        return CommandError(f"{self._origin}:{self._numbers[self._taken - 1]}: {problem}.")
 
 
 def parse(text: str, origin: str) -> Patch:
-    reader = _Reader(text, origin)
+    """A patch that is stored for one base. `sharing` reads those that name their bases."""
+    return read(Reader(numbered(text), origin))
+
+
+def read_version(reader: Reader) -> int:
     version, carriage_return = reader.expect(
         r"rngcert-patch ([0-9]+)(\r?)", f"`rngcert-patch {FORMAT}`"
     ).groups()
@@ -149,45 +162,61 @@ def parse(text: str, origin: str) -> Patch:
         raise reader.error(
             "the line endings were converted to CRLF. Get the series again with core.autocrlf off"
         )
-    if version != str(FORMAT):
-        raise reader.error(f"this is format {version}, and rngcert reads {FORMAT}. Upgrade rngcert")
+    if version not in ("1", "2"):
+        raise reader.error(f"this is format {version}, and rngcert reads 1 and 2. Upgrade rngcert")
+    return int(version)
+
+
+def read(reader: Reader) -> Patch:
+    version = read_version(reader)
     author = reader.expect(r"Author: ([^<>\0]+ <[^<>\0]*>)", "`Author: NAME <EMAIL>`")[1]
     date = reader.expect(
         r"Date: (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [-+]\d{4})", "`Date: YYYY-MM-DD HH:MM:SS +ZZZZ`"
     )[1]
-    reader.expect("", "an empty line")
+    reader.take("")
     message = [reader.expect(r"\| ([^\0]+)", "`| SUBJECT`")[1]]
     while line := reader.take(r"\|(?: ([^\0]*))?"):
         message.append(line[1] or "")
     changes: list[Change] = []
     while not (changes and reader.done):
-        reader.expect("", "an empty line and then a file's changes")
-        changes.append(_parse_change(reader, changes))
+        reader.take("")
+        changes.append(_parse_change(reader, version, changes))
     return Patch(author, date, "\n".join(message).rstrip("\n"), tuple(changes))
 
 
-def _parse_change(reader: _Reader, earlier: Sequence[Change]) -> Change:
+def _parse_change(reader: Reader, version: int, earlier: Sequence[Change]) -> Change:
     verb, path = reader.expect(
-        "(file|create|edit|delete) (.+)", "`file`, `create`, `edit` or `delete`, and a path"
+        "(file|executable|create|edit|delete) (.+)",
+        "`file`, `executable`, `create`, `edit` or `delete`, and a path",
     ).groups()
     if not is_safe_path(path):
         raise reader.error(f"{path!r} is not a plain path inside the checkout and outside .git")
     if any(change.path == path for change in earlier):
         raise reader.error(f"{path} appears twice")
-    if verb == "file":
+    if verb == "file" and version == 1:
         return PlainFile(path, reader.expect(f"mode ({_MODE})", "`mode 100644` or `100755`")[1])
+    if verb in _PLAIN_VERBS.values():
+        return PlainFile(path, FILE_MODES[verb == "executable"])
     if verb == "delete":
-        return Edit(path, _parse_entry(reader, "from", f"{_MODE}|120000"), None)
-    before = _parse_entry(reader, "from", _MODE) if verb == "edit" else None
-    return Edit(path, before, _parse_entry(reader, "to", _MODE), tuple(_parse_hunks(reader)))
+        return Edit(path, _parse_entries(reader, ["from"], f"{_MODE}|120000")[0], None)
+    before: Entry | None = None
+    if verb == "create":
+        [after] = _parse_entries(reader, ["to"])
+    elif version == 1:
+        [before], [after] = _parse_entries(reader, ["from"]), _parse_entries(reader, ["to"])
+    else:
+        before, after = _parse_entries(reader, ["from", "to"])
+    return Edit(path, before, after, tuple(_parse_hunks(reader)))
 
 
-def _parse_entry(reader: _Reader, word: str, modes: str) -> Entry:
-    pattern = f"{word} ({modes}) ([0-9a-f]{{40}}|[0-9a-f]{{64}})"
-    return Entry(*reader.expect(pattern, f"`{word}`, a mode ({modes}) and a full blob id").groups())
+def _parse_entries(reader: Reader, words: Sequence[str], modes: str = _MODE) -> list[Entry]:
+    pattern = " ".join(f"{word} ({modes}) ([0-9a-f]{{40}}|[0-9a-f]{{64}})" for word in words)
+    form = " ".join(f"{word} MODE ID" for word in words)
+    found = reader.expect(pattern, f"`{form}`, with a mode ({modes}) and a full blob id").groups()
+    return [Entry(*pair) for pair in zip(found[::2], found[1::2], strict=True)]
 
 
-def _parse_hunks(reader: _Reader) -> Iterator[Hunk]:
+def _parse_hunks(reader: Reader) -> Iterator[Hunk]:
     reached = 0
     while header := reader.take(f"after (0|{_NUMBER})|(replace|remove) ({_NUMBER})-({_NUMBER})"):
         after, verb, first, last = header.groups()

@@ -71,6 +71,6 @@ def store(git: Git, content: bytes) -> str:
 
 def _damaged(base: Base, name: str, problem: str) -> CommandError:
     return CommandError(
-        f"{base.folder / name} is damaged: {problem}. Restore it, then change it by editing "
+        f"{base.patch_folder / name} is damaged: {problem}. Restore it, then change it by editing "
         "the commit and running `rngcert patches export`."
     )

@@ -1,4 +1,4 @@
-"""The folder that holds the stored series: a subfolder per base, and the shared plain files."""
+"""The folder that holds the stored series: a list per base, the patches and the plain files."""
 
 import hashlib
 import importlib.util
@@ -8,12 +8,13 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 from rngcert.errors import CommandError
-from rngcert.patches import patchfile
-from rngcert.patches.patchfile import Edit, Patch, PlainFile
+from rngcert.patches import patchfile, prose, sharing
+from rngcert.patches.patchfile import Change, Edit, Patch, PlainFile
 from rngcert.patches.text import decode, encode, indented
 
 if sys.version_info >= (3, 11):
@@ -24,7 +25,9 @@ else:
 LIST_FILE = "series.toml"
 FILES = "files"
 COVERS = "covers"
-FORMATS = (1, 2)  # The second has parts.
+COMMITS = "commits"
+# The second adds parts. The third moves the patches from each base's folder to COMMITS.
+FORMATS = (1, 2, 3)
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Base:
     commit: str
     patches: Mapping[str, Patch]  # By file name, in order.
     parts: Mapping[str, int] = field(default_factory=dict)  # How many patches lead to each's end.
+    format: int = FORMATS[-1]
 
     def length(self, part: str | None) -> int:
         """The number of patches up to the end of `part`, or of the series."""
@@ -62,6 +66,14 @@ class Base:
     @property
     def folder(self) -> Path:
         return self.series / self.name
+
+    @property
+    def shares_patches(self) -> bool:
+        return self.format >= 3
+
+    @property
+    def patch_folder(self) -> Path:
+        return self.series / COMMITS if self.shares_patches else self.folder
 
     @property
     def paths(self) -> set[str]:
@@ -92,24 +104,40 @@ class Base:
     def plain_content(self, path: str) -> bytes:
         return _read(self.plain_copy(path))
 
-    def list_and_patches(self) -> dict[Path, bytes]:
-        """What is stored for this base, apart from plain files."""
-        texts = {name: patchfile.render(patch) for name, patch in self.patches.items()}
-        texts[LIST_FILE] = self._listing()
-        return {self._inside(self.folder / name): encode(text) for name, text in texts.items()}
+    def list_and_patches(self, *others: "Base") -> dict[Path, bytes]:
+        """What to store for this base, apart from plain files, in the newest format.
+
+        The patches are those of `others` too, as bases share their files.
+        """
+        versions: dict[str, dict[str, Patch]] = {}
+        for base in (self, *others):
+            for name, patch in base.patches.items():
+                versions.setdefault(name, {})[base.name] = patch
+        texts = {self.series / COMMITS / name: sharing.combine(versions[name]) for name in versions}
+        texts[self.folder / LIST_FILE] = self._listing()
+        return {self._inside(file): encode(text) for file, text in texts.items()}
 
     def digest(self) -> str:
-        parts = [encode(self.commit)]
-        parts += [encode(patchfile.render_body(patch)) for patch in self.patches.values()]
-        parts += [self.plain_content(path) for path in sorted(self.plain_paths)]
-        return hashlib.sha256(b"".join(b"%d\n%b" % (len(part), part) for part in parts)).hexdigest()
+        patches = (
+            sorted(self._code(c) for c in patch.changes if not prose.is_documentation(c.path))
+            for patch in self.patches.values()
+        )
+        return hashlib.sha256(encode(json.dumps([self.commit, *filter(None, patches)]))).hexdigest()
+
+    def _code(self, change: Change) -> str:
+        """What the digest covers of a change. It does not depend on the stored format."""
+        if isinstance(change, Edit):
+            hunks = [(hunk.start, hunk.stop, hunk.lines) for hunk in change.hunks]
+            return json.dumps([change.path, change.before, change.after, hunks])
+        code = prose.code_of(change.path, decode(self.plain_content(change.path)))
+        return json.dumps([change.path, change.mode, code])
 
     def _listing(self) -> str:
         # Not a TOML library's work, so that patching needs nothing but git.
         def names(files: Sequence[str]) -> str:
             return "patches = [\n" + "".join(f"    {json.dumps(each)},\n" for each in files) + "]\n"
 
-        head = f'format = {FORMATS[bool(self.parts)]}\ncommit = "{self.commit}"\n'
+        head = f'format = {FORMATS[-1]}\ncommit = "{self.commit}"\n'
         parts = (
             f'\n[[parts]]\nname = "{p}"\n{names(files)}' for p, files in self.by_part().items()
         )
@@ -124,10 +152,10 @@ class Base:
 def series_digest(
     series_dir: str | os.PathLike[str], base_name: str, through: str | None = None
 ) -> str:
-    """SHA-256, in hex, of all that decides the trees and the messages that a base's series gives.
+    """SHA-256, in hex, of the code that a base's series gives.
 
-    Authors, dates, the names of patch files and the other bases do not count, and nor do the parts
-    after `through`.
+    Prose does not count: messages, documentation files, and the comments and docstrings of plain
+    files. Nor do authors, dates, the names of patch files, other bases or parts after `through`.
     """
     return select(Path(series_dir), base_name)[0].through(through).digest()
 
@@ -142,10 +170,11 @@ def installed_series() -> Path:
 
 
 def check_name(name: str, what: str = "base") -> None:
-    if name in (FILES, COVERS) or not re.fullmatch(r"\w+([-.]\w+)*", name, re.ASCII):
+    reserved = (FILES, COVERS, COMMITS) if what == "base" else (FILES, COVERS)
+    if name in reserved or not re.fullmatch(r"\w+([-.]\w+)*", name, re.ASCII):
         raise CommandError(
             f"{name!r} cannot name a {what}. Use letters, digits, `.`, `-` and `_`, "
-            f"and not `{FILES}` or `{COVERS}`."
+            f"and none of: {', '.join(reserved)}."
         )
 
 
@@ -164,32 +193,41 @@ def select(series: Path, name: str | None = None) -> Sequence[Base]:
 
 
 def load(series: Path, name: str) -> Base:
-    folder = series / name
-    commit, listed, parts = _read_list(folder / LIST_FILE)
-    present = {file.name for file in folder.glob(f"*{patchfile.SUFFIX}")}
-    problems = [f"{each} is listed but absent" for each in listed if each not in present]
-    problems += [f"{each} is not listed" for each in sorted(present.difference(listed))]
-    problems += [f"{each} is listed twice" for each in sorted(present) if listed.count(each) > 1]
-    if problems:
-        raise CommandError(f"{folder / LIST_FILE} does not match its folder:{indented(*problems)}")
-    patches = {
-        each: patchfile.parse(decode(_read(folder / each)), str(folder / each)) for each in listed
+    list_file = series / name / LIST_FILE
+    version, commit, listed, parts = _read_list(list_file)
+    base = Base(series, name, commit, {}, parts, version)
+    folder = base.patch_folder
+    texts = {file.name: decode(_read(file)) for file in folder.glob(f"*{patchfile.SUFFIX}")}
+    own = {
+        each
+        for each, text in sorted(texts.items())
+        if not base.shares_patches or name in sharing.bases_of(text, str(folder / each))
     }
-    return Base(series, name, commit, patches, parts)
+    problems = [
+        f"{each} is listed but " + (f"its `Bases:` lack {name}" if each in texts else "absent")
+        for each in listed
+        if each not in own
+    ]
+    problems += [f"{each} is not listed" for each in sorted(own.difference(listed))]
+    problems += [f"{each} is listed twice" for each in sorted(own) if listed.count(each) > 1]
+    if problems:
+        raise CommandError(f"{list_file} does not match {folder}:{indented(*problems)}")
+    parse = partial(sharing.version_for, name) if base.shares_patches else patchfile.parse
+    return replace(base, patches={each: parse(texts[each], str(folder / each)) for each in listed})
 
 
-def _read_list(file: Path) -> tuple[str, list[str], dict[str, int]]:
+def _read_list(file: Path) -> tuple[int, str, list[str], dict[str, int]]:
     try:
         listing = tomllib.loads(decode(_read(file)))
     except tomllib.TOMLDecodeError as error:
         raise CommandError(f"{file} is not TOML: {error}.") from error
     version, commit = listing.get("format"), listing.get("commit")
     if version not in FORMATS:
-        raise CommandError(f"{file} has format {version}, and this rngcert reads 1 and 2.")
+        raise CommandError(f"{file} has format {version}, and this rngcert reads 1 to 3.")
     if not (isinstance(commit, str) and re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", commit)):
         raise CommandError(f"{file}: `commit` must be a full commit id.")
-    if version == 1:
-        return commit, _patch_names(file, listing), {}
+    if version == 1 or (version == 3 and "patches" in listing):
+        return version, commit, _patch_names(file, listing), {}
     tables = listing.get("parts")
     if not (isinstance(tables, list) and tables and all(isinstance(t, dict) for t in tables)):
         raise CommandError(f"{file}: there must be one or more `[[parts]]`.")
@@ -202,7 +240,7 @@ def _read_list(file: Path) -> tuple[str, list[str], dict[str, int]]:
         check_name(name, f"part in {file}")
         listed += _patch_names(file, table)
         parts[name] = len(listed)
-    return commit, listed, parts
+    return version, commit, listed, parts
 
 
 def _patch_names(file: Path, table: Mapping[str, object]) -> list[str]:

@@ -1,0 +1,298 @@
+"""Whatever fails, `apply` leaves the checkout as it was, and a second try works."""
+
+import itertools
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from rngcert.errors import CommandError
+from rngcert.patches.atomic import all_or_nothing
+from rngcert.patches.git import Git
+
+IN_A_CLONE = ["plain", "force", "worktree", "stop", "continue", "abort"]
+EVERYWHERE = [*IN_A_CLONE, "tarball"]
+SMALL_DISK = "RNGCERT_TEST_SMALL_DISK"
+
+
+def everything(*folders):
+    """Each file, link and folder, with git's own. Objects that nothing refers to do no harm."""
+    paths = (path for folder in folders for path in folder.rglob("*"))
+    return {
+        path: (path.lstat().st_mode, path.is_file() and path.read_bytes())
+        for path in paths
+        if "objects" not in path.parts
+    }
+
+
+@dataclass
+class Case:
+    """A run of `apply` that is ready to start, with the status and the files that it should give."""
+
+    folder: Path
+    clone: Path
+    series: Path
+    options: list
+    status: int
+    files: dict
+
+    def state(self):
+        if (self.folder / ".git").exists():  # Settles git's cache of trees, as --continue does.
+            subprocess.run(["git", "-C", self.folder, "write-tree"], capture_output=True)
+        return everything(self.folder, self.clone)
+
+    def run(self, limit=None, stdout=subprocess.PIPE):
+        """Runs it in a process that must heed permissions, even if it is root's."""
+        powerless = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] * (os.geteuid() == 0)
+        command = ["-B", "-m", "rngcert", "patches", "apply", self.folder, "--series", self.series]
+        return subprocess.run(
+            [*powerless, sys.executable, *command, *self.options],
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=limit,
+        )
+
+    def succeeded(self, status, text):
+        assert status == self.status, text
+        for name, content in self.files.items():
+            file = self.folder / name
+            assert (content in file.read_text()) if content else not file.exists(), name
+        assert not list(self.folder.rglob(".rngcert-*"))
+
+    def works(self):
+        result = self.run()
+        self.succeeded(result.returncode, result.stderr)
+
+    def fails(self, saying):
+        before = self.state()
+        result = self.run()
+        assert result.returncode == 2 and saying in result.stderr, result.stderr
+        assert self.state() == before
+
+
+@pytest.fixture
+def case(request, repo, series, source, patches, resolve, tmp_path):
+    """Every case edits, adds and deletes files in lib/, and in a folder before and after it."""
+    edited = {f"{name}/edited": "old\n" for name in ("a", "lib", "z")}
+    bases = {}
+    for branch in ("main", "release"):
+        repo.git("checkout", branch)
+        bases[branch] = repo.upstream_commit("Add folders", edited | {"lib/gone/file": "old\n"})
+    type(repo)(source).write(edited | {"lib/gone/file": "old\n"})
+    repo.git("checkout", "--detach")
+    changes = dict.fromkeys(edited, "first\n") | {"a/new/file": "first\n"}
+    repo.commit("Begin", changes | {"lib/gone/file": None})
+    repo.git("cherry-pick", "work~2", "work~")
+    changes = dict.fromkeys([*changes, "lib/new/file"], "second\n")
+    repo.commit("Finish", changes | {"z/large": "x" * 20_000})
+    patches("export", "--base", bases["release"], "--name", "v1").expect(0)
+    repo.git("checkout", "release")
+
+    kind = request.param
+    case = Case(repo.path, repo.path, series, [], 0, changes | {"lib/gone/file": None})
+    if kind == "tarball":
+        case.folder = source
+    elif kind == "force":
+        repo.git("pack-refs", "--all")
+        case.options = ["--branch", "work", "--force"]
+    elif kind == "worktree":
+        case.folder = tmp_path / "linked"
+        repo.git("worktree", "add", "--detach", case.folder)
+    elif kind == "stop":
+        case.options, case.status = ["--onto", "main", "--stop-on-conflict"], 1
+        case.files = {"lib/edited": "first\n", "engine.cpp": "<<<<<<<"}
+    elif kind in ("continue", "abort"):
+        patches("apply", "--onto", "main", "--stop-on-conflict").expect(1)
+        resolve()
+        case.options = [f"--{kind}"]
+        if kind == "abort":
+            case.files = edited | {"lib/gone/file": "old\n", "a/new": None, "src": None}
+    # git rewrites an index that is no newer than its files, which would show as a change.
+    for file in (file for file in case.folder.rglob("*") if ".git" not in file.parts):
+        os.utime(file, (1, 1), follow_symlinks=False)
+    if kind != "tarball":
+        type(repo)(case.folder).git("status")
+    return case
+
+
+def cases(names):
+    return pytest.mark.parametrize("case", names, indirect=True)
+
+
+@cases(EVERYWHERE)
+def test_an_unwritable_folder(case):
+    for name in ("lib", "z"):
+        (case.folder / name).chmod(0o555)
+        case.fails(f"{name}/")
+        (case.folder / name).chmod(0o755)
+    case.works()
+
+
+@cases(["plain", "stop", "tarball"])
+def test_a_file_that_cannot_be_deleted(case):
+    (case.folder / "lib/gone").chmod(0o555)
+    case.fails("lib/gone/file")
+    (case.folder / "lib/gone").chmod(0o755)
+    case.works()
+
+
+@cases(["stop"])
+def test_a_conflict_that_cannot_be_written(case):
+    case.folder.chmod(0o555)
+    case.fails("Permission denied")
+    case.folder.chmod(0o755)
+    case.works()
+
+
+@cases(EVERYWHERE)
+def test_an_unwritable_file_is_replaced_as_git_would(case):
+    (case.folder / "lib/edited").chmod(0o444)
+    case.works()
+
+
+@cases(["plain", "force", "stop", "continue", "abort"])
+def test_a_branch_that_cannot_be_moved(case):
+    folders = [path for path in (case.clone / ".git/refs").rglob("*") if path.is_dir()]
+    for folder in folders:
+        folder.chmod(0o555)
+    case.fails("Permission denied" if "--force" in case.options else "refs/heads/rngcert")
+    for folder in folders:
+        folder.chmod(0o755)
+    case.works()
+
+
+@cases(IN_A_CLONE)
+def test_a_locked_index(case):
+    lock = Git(case.folder).internal_path("index.lock")
+    lock.write_text("another process's")
+    case.fails("index.lock exists")
+    lock.unlink()
+    case.works()
+
+
+@cases(EVERYWHERE)
+def test_writes_that_stop_short(case):
+    """A limit on the size of a file fails writes as a full disk does, and takes no privilege."""
+
+    def limit():
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGXFSZ})
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+    before = case.state()
+    for size in (0, 2_000, 10_000, 100_000):
+        result = case.run(limit)
+        if result.returncode != 2:
+            break
+        assert "Traceback" not in result.stderr
+        assert case.state() == before, (size, result.stderr)
+    assert size > 2_000
+    case.succeeded(result.returncode, result.stderr)
+
+
+@cases(EVERYWHERE)
+def test_a_full_disk(case, patches, tmp_path, request):
+    """Frees a real file system page by page. The test runs itself again where it can mount one."""
+    if SMALL_DISK not in os.environ:
+        (disk := tmp_path / "disk").mkdir()
+        script = 'mount -t tmpfs -o size=8m tmpfs "$0" && exec "$@"'
+        mounted = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, disk]
+        if subprocess.run([*mounted, "true"], capture_output=True).returncode:
+            pytest.skip("this machine lets no test mount a file system")
+        again = [sys.executable, "-m", "pytest", "-pno:cacheprovider", f"--basetemp={disk}/tests"]
+        test = f"{__file__}::{request.node.name}"
+        subprocess.run([*mounted, *again, test], env={**os.environ, SMALL_DISK: "1"}, check=True)
+        return
+    before = case.state()
+    with open(tmp_path / "filler", "wb") as filler:
+        os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(tmp_path).free)
+        for tries in itertools.count():
+            result = patches("apply", *case.options, checkout=case.folder)
+            if result.status != 2:
+                break
+            assert everything(case.folder, case.clone) == before, (tries, result.text)
+            filler.truncate(os.fstat(filler.fileno()).st_size - 2 * resource.getpagesize())
+    assert tries > 2
+    case.succeeded(result.status, result.text)
+
+
+@cases(IN_A_CLONE)
+def test_each_step_is_undone_when_it_fails_at_its_end(case, patches, monkeypatch):
+    attempt = Git.attempt
+
+    def failing(git, *args, **options):
+        result = attempt(git, *args, **options)
+        steps = ("checkout", "commit", "cherry-pick", "branch", "diff-index")
+        if args[0] in steps and "--show-current" not in args and next(calls) == doomed:
+            return subprocess.CompletedProcess(args, 128, b"", b"fatal: planted")
+        return result
+
+    monkeypatch.setattr(Git, "attempt", failing)
+    before = case.state()
+    for doomed in itertools.count():
+        calls = itertools.count()
+        result = patches("apply", *case.options, checkout=case.folder)
+        if "planted" not in result.text:
+            break
+        assert result.status == 2 and case.state() == before, doomed
+    assert doomed >= 2
+    case.succeeded(result.status, result.text)
+
+
+@cases(IN_A_CLONE)
+@pytest.mark.parametrize("name", ["lib/edited", "a/new/file"])
+def test_git_is_not_taken_at_its_word(case, patches, monkeypatch, name):
+    attempt = Git.attempt
+
+    def careless(git, *args, **options):
+        result = attempt(git, *args, **options)
+        if args[0] in ("checkout", "cherry-pick"):
+            (case.folder / name).parent.mkdir(exist_ok=True)
+            (case.folder / name).write_text("wrong\n")
+        return result
+
+    before = case.state()
+    monkeypatch.setattr(Git, "attempt", careless)
+    patches("apply", *case.options, checkout=case.folder).expect(2, name, "Nothing was changed")
+    assert case.state() == before
+
+
+@cases(["plain", "tarball"])
+def test_a_log_that_cannot_be_written_is_no_failure(case):
+    with open("/dev/full", "w") as full:
+        result = case.run(stdout=full)
+    case.succeeded(result.returncode, result.stderr)
+
+
+def test_a_sparse_checkout_passes_the_check(repo, patches):
+    repo.git("sparse-checkout", "set", "--no-cone", "/engine.cpp")
+    patches("apply").expect(0)
+    assert "Counter()" in repo.read("engine.cpp") and not (repo.path / "src").exists()
+
+
+def test_undoing_does_not_follow_a_link_that_took_a_folders_place(tmp_path):
+    for name in ("inside", "outside"):
+        (tmp_path / name).mkdir(0o750)
+        (tmp_path / name / "file").write_text(name)
+    before = everything(tmp_path)
+    with pytest.raises(CommandError), all_or_nothing([tmp_path / "inside/file"], tmp_path):
+        shutil.rmtree(tmp_path / "inside")
+        (tmp_path / "inside").symlink_to("outside")
+        raise CommandError("planted")
+    assert everything(tmp_path) == before
+
+
+def test_what_cannot_be_put_back_is_named_and_kept(tmp_path):
+    (file := tmp_path / "file").write_text("mine")
+    stuck = pytest.raises(CommandError, match="could not be put back")
+    with stuck as caught, all_or_nothing([file], tmp_path):
+        file.unlink()
+        (file / "another program's").mkdir(parents=True)
+        raise CommandError("planted")
+    assert Path(str(caught.value).partition("old content is in ")[2]).read_text() == "mine"
