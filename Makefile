@@ -4,8 +4,6 @@ PYTHON ?= python3
 CHIPS ?= v5e v6e v5p v4
 # Only with TPU=required does `make test` install libtpu and run tests/tpu.
 TPU ?= off
-# The torch that `make dist` builds xla-philox for: 2.9 or 2.8.
-TORCH ?= 2.9
 BIN := $(CURDIR)/.venv/bin
 REPORTS := build/reports
 STOCK_EXPECTATIONS := ci/expectations/torch_xla-2.9.0.toml
@@ -13,10 +11,11 @@ BACKPORT_SOURCES := $(shell find -L backport/csrc backport/xla_philox* backport/
 	backport/pyproject.toml -type f -not -name '*.pyc' -not -name '*.so' -not -path '*.egg-info/*')
 PINS_2.9 := torch==2.9.0 torch_xla==2.9.0
 PINS_2.8 := torch==2.8.0 torch_xla==2.8.1
-# A wheel is for one Python and one torch. These names are completed by the version of torch.
+# A build is for one Python and one torch. These names are completed by the version of torch.
 PYTHON_TAG := $(shell $(PYTHON) -c 'import sys; print("cp%d%d" % sys.version_info[:2])')
 BUILDER := .venv-$(PYTHON_TAG)-torch
 WHEEL := build/$(PYTHON_TAG)-torch
+JOINED := build/$(PYTHON_TAG)-joined
 # The requirements of `make check-2.8`: numbers, seeding, Dynamo, scan and rows.
 SHORT_RUN := CUDA-01 SEED-01 SEED-15 EXEC-04 EXEC-13 ROW-05
 # The requirements of `make streams`: those that depend on where the bits come from.
@@ -63,14 +62,18 @@ check-2.8: $(BUILDER)2.8/.backport
 		$(SHORT_RUN:%=-k %)
 	$(BUILDER)2.8/bin/pytest -q tests/backport/test_loops.py -k another_partitioner
 
-# Wheels of rngcert and xla-philox, in dist/. They are then tried in a new environment.
+# Wheels of rngcert and xla-philox, in dist/. They are then tried in new environments.
+# The two builds of xla-philox differ only in their extensions, so one unpacks over the other.
 # auditwheel leaves out the libraries that torch brings and has loaded by then.
-dist: $(WHEEL)$(TORCH)/.done
-	rm -f dist/rngcert-* dist/xla_philox-*+torch$(TORCH)-$(PYTHON_TAG)-*
-	$(BIN)/uv build -q --no-build-isolation --python $(BUILDER)$(TORCH) -o dist .
-	PATH="$(CURDIR)/$(BUILDER)$(TORCH)/bin:$$PATH" auditwheel repair \
-		--exclude 'libtorch*.so' --exclude libc10.so -w dist $(<D)/*.whl
-	RNGCERT_DIST=dist $(BUILDER)$(TORCH)/bin/pytest -q tests/wheels
+dist: $(WHEEL)2.8/.done $(WHEEL)2.9/.done
+	rm -rf $(JOINED) dist/rngcert-* dist/xla_philox-*-$(PYTHON_TAG)-*
+	$(BIN)/uv build -q --no-build-isolation --python $(BUILDER)2.9 -o dist .
+	$(BUILDER)2.9/bin/wheel unpack -d $(JOINED) $(WHEEL)2.8/*.whl
+	$(BUILDER)2.9/bin/wheel unpack -d $(JOINED) $(WHEEL)2.9/*.whl
+	$(BUILDER)2.9/bin/wheel pack -d $(JOINED) $(JOINED)/*/
+	PATH="$(CURDIR)/$(BUILDER)2.9/bin:$$PATH" auditwheel repair \
+		--exclude 'libtorch*.so' --exclude libc10.so -w dist $(JOINED)/*.whl
+	RNGCERT_DIST=dist $(BUILDER)2.9/bin/pytest -q tests/wheels
 
 # Downloads go on while the backport is built, and jobs that use one core run in pairs.
 test:
@@ -120,21 +123,27 @@ setup: .venv/.backport
 	touch $@
 
 $(BUILDER)%/.done: pyproject.toml | .venv/bin/uv
-	$(if $(PINS_$*),,$(error TORCH must be 2.9 or 2.8, not $*))
 	$(PYTHON) -m venv --without-pip $(@D)
 	$(BIN)/uv pip install -q --python $(@D) $(PINS_$*) -e '.[dist]'
 	touch $@
 
-$(WHEEL)%/.done: $(BACKPORT_SOURCES) | $(BUILDER)%/.done
-	rm -rf $(@D) backport/build/*-torch$**-O1
-	$(BIN)/uv build -q --wheel --no-build-isolation --python $(BUILDER)$* -o $(@D) backport
+$(WHEEL)2.9/.done: $(BACKPORT_SOURCES) | $(BUILDER)2.9/.done
+	rm -rf $(@D) backport/build/*-torch2.9*-O1
+	$(BIN)/uv build -q --wheel --no-build-isolation --python $(BUILDER)2.9 -o $(@D) backport
 	touch $@
 
-# Unoptimized, which builds sooner and draws the same.
-$(BUILDER)2.8/.backport: $(BACKPORT_SOURCES) | $(BUILDER)2.8/.done
-	rm -rf backport/build/*-O0
-	XLA_PHILOX_OPTIMIZE=0 $(BIN)/uv pip install -q --python $(@D) \
-		--no-build-isolation --no-deps --reinstall ./backport
+# From a git URL of the working tree's files, so that each of the two builds tries a way to install.
+$(WHEEL)2.8/.done: SNAPSHOT = git --git-dir=$(@D)/source.git --work-tree=.
+$(WHEEL)2.8/.done: $(BACKPORT_SOURCES) | $(BUILDER)2.8/.done
+	rm -rf $(@D) && git init -q --bare --template= $(@D)/source.git
+	$(SNAPSHOT) add backport patches/files LICENSE
+	$(SNAPSHOT) -c user.name=make -c user.email=make@localhost commit -qn --no-gpg-sign -m Sources
+	PATH="$(CURDIR)/$(BUILDER)2.8/bin:$$PATH" pip wheel -q --no-build-isolation --no-deps \
+		-w $(@D) "git+file://$(CURDIR)/$(@D)/source.git#subdirectory=backport"
+	touch $@
+
+$(BUILDER)2.8/.backport: $(WHEEL)2.8/.done
+	$(BIN)/uv pip install -q --python $(@D) --no-deps --reinstall $(<D)/*.whl
 	touch $@
 
 .venv-torch-2.13/.torch:
@@ -154,4 +163,4 @@ $(BUILDER)2.8/.backport: $(BACKPORT_SOURCES) | $(BUILDER)2.8/.done
 	touch $@
 
 clean:
-	rm -rf .venv .venv-cp* .venv-mojo .venv-torch-2.13 .venv-tpu build backport/build dist
+	rm -rf .venv .venv-actionlint .venv-cp* .venv-mojo .venv-torch-2.13 .venv-tpu build backport/build dist

@@ -1,4 +1,8 @@
-"""Compiles the series' rng/ folder, and our stand-ins for upstream, against torch's headers."""
+"""Compiles the series' rng/ folder, and our stand-ins for upstream, against torch's headers.
+
+A build is for the torch that it imports. `make dist` joins the wheels of two builds, so nothing but
+the extension may depend on that torch.
+"""
 
 import os
 import runpy
@@ -16,11 +20,8 @@ try:
 except ImportError as error:
     raise SystemExit(f"xla-philox is built against the installed torch: {error}") from error
 
-TORCH = versions["minor"](torch.__version__)
-if TORCH not in versions["SUPPORTED"]:
+if versions["minor"](torch.__version__) not in versions["SUPPORTED"]:
     raise SystemExit(f"{versions['NEEDS']}, but found torch {torch.__version__}")
-VERSION = versions["for_torch"](TORCH)
-TORCH_XLA = versions["SUPPORTED"][TORCH]
 OPTIMIZE = os.environ.get("XLA_PHILOX_OPTIMIZE", "1")
 # What was compiled for another torch must never be taken to be up to date.
 BUILD = Path("build", f"{sys.implementation.cache_tag}-torch{torch.__version__}-O{OPTIMIZE}")
@@ -48,15 +49,6 @@ sources = [
 ]
 
 
-class BuildNative(BuildExtension):
-    """Also records which torch the extension is for."""
-
-    def run(self) -> None:
-        super().run()
-        extension = Path(self.get_ext_fullpath("xla_philox.rng_native"))
-        extension.with_name(versions["BUILT"].name).write_text(VERSION, encoding="utf-8")
-
-
 class BuildPython(build_py):
     """Also puts the .pth file at the top of site-packages, where Python reads it."""
 
@@ -66,20 +58,15 @@ class BuildPython(build_py):
 
 
 setup(
-    version=VERSION,
-    install_requires=[
-        "protobuf>=4.22",
-        f"torch=={TORCH}.*",
-        f"torch_xla>={TORCH_XLA[0]},<={TORCH_XLA[-1]}",
-    ],
+    version=versions["RELEASE"],
     ext_modules=[
         CppExtension(
-            "xla_philox.rng_native",
+            f"xla_philox.{versions['subpackage'](torch.__version__)}.rng_native",
             list(map(str, sources)),
             include_dirs=[str(INCLUDE.resolve())],
             extra_compile_args=[f"-O{OPTIMIZE}", "-g0", "-fvisibility=hidden"],
         )
     ],
-    cmdclass={"build_ext": BuildNative, "build_py": BuildPython},
+    cmdclass={"build_ext": BuildExtension, "build_py": BuildPython},
     options={"build": {"build_base": str(BUILD)}},
 )

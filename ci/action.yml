@@ -48,7 +48,7 @@ runs:
 
     - name: Upload the reports
       if: always() && steps.gate.outputs.artifact != ''
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ steps.gate.outputs.artifact }}
         path: ${{ steps.gate.outputs.reports }}

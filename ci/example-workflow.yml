@@ -36,7 +36,7 @@ jobs:
         with:
           python-version: "3.11"
 
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           name: ${{ inputs.wheel-artifact }}
           path: wheel

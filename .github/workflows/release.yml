@@ -1,5 +1,5 @@
-# Builds and tries a wheel for each Python and torch that torch_xla supports. A tag that names the
-# release of xla-philox, such as v0.2.0, also puts them into a draft release.
+# Builds and tries a wheel for each Python that torch_xla supports. A tag that names the release,
+# such as v0.3.0, also puts them into a draft release.
 name: Release
 
 on:
@@ -20,7 +20,6 @@ jobs:
       fail-fast: false
       matrix:
         python: [cp310, cp311, cp312, cp313]
-        torch: ["2.8", "2.9"]
     steps:
       - uses: actions/checkout@v5
         with:
@@ -29,14 +28,13 @@ jobs:
       - name: Build the wheels, and try them in a new environment
         env:
           PYTHON: /opt/python/${{ matrix.python }}-${{ matrix.python }}/bin/python
-          TORCH: ${{ matrix.torch }}
           AUDITWHEEL_PLAT: manylinux_2_28_x86_64
-        # On the workspace's file system, uv keeps one copy of torch for all environments.
+        # On the workspace's file system, uv keeps one copy of each torch for all environments.
         run: UV_CACHE_DIR="$RUNNER_TEMP/uv" TMPDIR="$RUNNER_TEMP" make dist
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
-          name: dist-${{ matrix.python }}-torch${{ matrix.torch }}
+          name: dist-${{ matrix.python }}
           path: dist/*.whl
           if-no-files-found: error
 
@@ -47,7 +45,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: dist-*
 
@@ -58,4 +56,4 @@ jobs:
           GH_REPO: ${{ github.repository }}
         run: >-
           gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes
-          dist-*/xla_philox-"${GITHUB_REF_NAME#v}"+*.whl dist-cp311-torch2.9/rngcert-*.whl
+          dist-*/xla_philox-"${GITHUB_REF_NAME#v}"-*.whl dist-cp311/rngcert-*.whl

@@ -8,7 +8,7 @@ import sys
 from xla_philox import versions
 
 __all__ = ["__version__", "is_active"]
-__version__ = versions.built()
+__version__ = versions.RELEASE
 
 
 def is_active() -> bool:
@@ -26,7 +26,8 @@ def _is_launching() -> bool:
 
 
 if not _is_launching() and is_active():
-    versions.check_supported()
+    # This is how `from xla_philox import rng_native` finds it.
+    __path__.append(str(versions.extension_folder()))
 
     from xla_philox import wrappers
 

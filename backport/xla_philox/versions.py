@@ -1,4 +1,4 @@
-"""The releases whose private parts the backport knows, and the one that this copy was built for.
+"""The releases whose private parts the backport knows, and the extension for each torch.
 
 setup.py reads this file too, so it imports nothing from the package.
 """
@@ -7,27 +7,21 @@ import importlib.util
 from pathlib import Path
 from types import ModuleType
 
-RELEASE = "0.2.0"
+RELEASE = "0.3.0"
 # For each minor version of torch, the releases of torch_xla.
 SUPPORTED = {"2.8": ("2.8.0", "2.8.1"), "2.9": ("2.9.0",)}
 NEEDS = "xla_philox needs " + ", or ".join(
     f"torch {torch}.x with torch_xla {' or '.join(xla)}" for torch, xla in SUPPORTED.items()
 )
-# The build writes the wheel's version into this file, beside the extension.
-BUILT = Path(__file__).with_name("built.txt")
 
 
 def minor(torch_version: str) -> str:
     return ".".join(torch_version.split(".")[:2])
 
 
-def for_torch(torch_version: str) -> str:
-    """The version of the wheel for this torch, such as 0.2.0+torch2.9."""
-    return f"{RELEASE}+torch{minor(torch_version)}"
-
-
-def built() -> str:
-    return BUILT.read_text(encoding="utf-8") if BUILT.exists() else RELEASE
+def subpackage(torch_version: str) -> str:
+    """The folder of the extension for this torch. A released wheel has one for each."""
+    return "native_" + minor(torch_version).replace(".", "_")
 
 
 def import_torch_xla() -> ModuleType:
@@ -44,19 +38,21 @@ def import_torch_xla() -> ModuleType:
     return torch_xla
 
 
-def check_supported() -> None:
-    """Runs before the extension is loaded, since another torch than its own can crash it."""
+def extension_folder() -> Path:
+    """Where the extension for the installed torch is. One for another torch could crash."""
     import torch
     import torch_xla
 
     torch_version, xla_version = (str(m.__version__).split("+")[0] for m in (torch, torch_xla))
     if xla_version not in SUPPORTED.get(minor(torch_version), ()):
         raise ImportError(f"{NEEDS}, but found torch {torch_version} with torch_xla {xla_version}")
-    built_for = built().partition("+torch")[2]
-    if not built_for:
-        raise ImportError(f"{BUILT.parent} holds only xla_philox's sources; install it with pip")
-    if built_for != minor(torch_version):
+    package = Path(__file__).parent
+    built = [each for each in SUPPORTED if any(package.glob(f"{subpackage(each)}/rng_native.*so"))]
+    if not built:
+        raise ImportError(f"{package} holds only xla_philox's sources; install it with pip")
+    if minor(torch_version) not in built:
         raise ImportError(
-            f"this xla_philox was built for torch {built_for}, but found torch {torch_version}. "
-            f"Install the wheel of xla-philox {for_torch(torch_version)}, or build it again."
+            f"this xla_philox was built for torch {built[0]}, but found torch {torch_version}. "
+            "Install a released wheel, or build it again with pip's --no-build-isolation."
         )
+    return package / subpackage(torch_version)

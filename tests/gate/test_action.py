@@ -14,6 +14,8 @@ from rngcert.gating import expectations
 from rngcert_conformance.spec import REQUIREMENTS
 
 CI = Path(__file__).parents[2] / "ci"
+# .ci/run sets the variable, so that CI fails without the program and does not skip.
+ACTIONLINT = os.environ.get("RNGCERT_ACTIONLINT") or shutil.which("actionlint")
 
 # Stands in for `rngcert run`, which has its own tests. The gate is the real one.
 RNGCERT = """\
@@ -90,14 +92,14 @@ def test_a_step_that_could_not_run_says_so(write_report, action, inputs):
     assert "Could not run" in summary
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+@pytest.mark.skipif(not ACTIONLINT, reason="actionlint is not installed")
 def test_the_workflows_and_the_action_are_clean_under_actionlint():
     subprocess.run(["git", "init", "--quiet"], check=True)
     shutil.copytree(CI, ".rngcert/ci")
     Path(".github/workflows").mkdir(parents=True)
     for workflow in (CI / "example-workflow.yml", CI.parent / ".github/workflows/release.yml"):
         shutil.copy(workflow, ".github/workflows")
-    subprocess.run(["actionlint"], check=True)
+    subprocess.run([ACTIONLINT], check=True)
 
 
 def test_the_shipped_expectations_name_real_requirements():
