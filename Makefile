@@ -127,9 +127,11 @@ $(BUILDER)%/.done: pyproject.toml | .venv/bin/uv
 	$(BIN)/uv pip install -q --python $(@D) $(PINS_$*) -e '.[dist]'
 	touch $@
 
+# ninja compiles only what has changed since the last build.
 $(WHEEL)2.9/.done: $(BACKPORT_SOURCES) | $(BUILDER)2.9/.done
-	rm -rf $(@D) backport/build/*-torch2.9*-O1
-	$(BIN)/uv build -q --wheel --no-build-isolation --python $(BUILDER)2.9 -o $(@D) backport
+	rm -rf $(@D)
+	PATH="$(CURDIR)/$(BUILDER)2.9/bin:$$PATH" pip wheel -q --no-build-isolation --no-deps \
+		-w $(@D) ./backport
 	touch $@
 
 # From a git URL of the working tree's files, so that each of the two builds tries a way to install.
@@ -164,3 +166,5 @@ $(BUILDER)2.8/.backport: $(WHEEL)2.8/.done
 
 clean:
 	rm -rf .venv .venv-actionlint .venv-cp* .venv-mojo .venv-torch-2.13 .venv-tpu build backport/build dist
+
+include $(wildcard make/*.mk)

@@ -6,6 +6,7 @@ the extension may depend on that torch.
 
 import os
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
@@ -28,13 +29,17 @@ BUILD = Path("build", f"{sys.implementation.cache_tag}-torch{torch.__version__}-
 
 INCLUDE = Path("csrc/include")
 SERIES = INCLUDE / "torch_xla/csrc/rng"
+# Each has a private name that another file of its folder has too, so they cannot be bundled.
+APART = ("philox.cpp", "run_builder.cpp")
 
 
 def bundled(name: str, sources: list[Path]) -> Path:
     """One translation unit for `sources`. Parsing torch's headers is most of the build."""
     path = BUILD / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(f'#include "{source.resolve()}"\n' for source in sources))
+    text = b"".join(b'#include "%s"\n' % bytes(source.resolve()) for source in sources)
+    if not path.exists() or path.read_bytes() != text:  # Writing makes ninja compile it again.
+        path.write_bytes(text)
     return path
 
 
@@ -42,10 +47,12 @@ def folders(*names: str) -> list[Path]:
     return [path for name in names for path in sorted((SERIES / name).glob("*.cpp"))]
 
 
+lowering = folders("spec", "lowering")
 sources = [
     bundled("bindings.cpp", [*sorted(Path("csrc").glob("*.cpp")), *folders("python")]),
     bundled("operators.cpp", folders("state", "operators")),
-    *folders("spec", "lowering"),
+    bundled("lowering.cpp", [path for path in lowering if path.name not in APART]),
+    *(path for path in lowering if path.name in APART),
 ]
 
 
@@ -53,6 +60,8 @@ class BuildPython(build_py):
     """Also puts the .pth file at the top of site-packages, where Python reads it."""
 
     def run(self) -> None:
+        # The wheel takes all of this folder, with any file that an earlier version left there.
+        shutil.rmtree(self.build_lib, ignore_errors=True)
         super().run()
         self.copy_file("xla_philox.pth", str(Path(self.build_lib, "xla_philox.pth")))
 

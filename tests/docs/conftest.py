@@ -17,7 +17,7 @@ def source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("source")
     for name in ("tools", "conformance", "patches"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitattributes"):
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE", ".gitattributes"):
         shutil.copy(ROOT / name, folder)
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
     for command in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Source"]):

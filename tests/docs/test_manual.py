@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from rngcert import __version__
 from rngcert.cli import build_parser
 
 ROOT = Path(__file__).parents[2]
@@ -88,7 +89,18 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w\- ]", "", t).lower().replace(" ", "-") for t in titles]
 
 
-def test_the_manual_installs_this_release():
-    release = runpy.run_path(str(ROOT / "backport/xla_philox/versions.py"))["RELEASE"]
-    texts = [path.read_text() for path in (*PAGES, ROOT / "examples/quickstart.ipynb")]
-    assert set(re.findall(r"([\d.]+)\+torch", "".join(texts))) == {release}
+def test_both_packages_have_one_version():
+    assert runpy.run_path(str(ROOT / "backport/xla_philox/versions.py"))["RELEASE"] == __version__
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/backport.md", "docs/applying.md"])
+def test_commands_leave_nothing_to_fill_in(name):
+    script = "".join(blocks(ROOT / name, "sh", everything=True))
+    lines = [shlex.split(line, comments=True) for line in script.splitlines()]
+    assert not re.search(r"path/to|<\w|\b[A-Z_]{3,}\b(?!=)", str(lines).replace("$PWD", ""))
+    installs = [line[2:] for line in lines if line[:2] == ["pip", "install"]]
+    assert installs
+    for word in (word for line in installs for word in line):
+        # Neither is on PyPI, where the name could be a stranger's.
+        assert not re.match("rngcert|xla[-_]philox", word)
+        assert not word.startswith(".") or (ROOT / word / "pyproject.toml").is_file()

@@ -48,6 +48,16 @@ def test_the_version_is_the_distributions(rngcert, bare):
     assert list(bare.parent.glob(f"lib/*/site-packages/rngcert-{__version__}.dist-info"))
 
 
+def test_a_build_in_a_clone_takes_nothing_from_an_earlier_one(install, source, tmp_path):
+    clone = shutil.copytree(source, tmp_path / "clone")
+    left = clone / "build/lib/rngcert_patches/removed.rngpatch"
+    left.parent.mkdir(parents=True, exist_ok=True)
+    left.touch()
+    packages = next(install(tmp_path / "new", clone).parent.glob("lib/*/site-packages"))
+    assert (packages / "rngcert_patches/v2.9.0/series.toml").exists()
+    assert not list(packages.rglob(left.name))
+
+
 def test_the_whole_series_is_installed(rngcert):
     shown = rngcert("patches", "show")
     for base in ("v2.9.0", "master"):

@@ -14,6 +14,7 @@ from rngcert.gating import expectations
 from rngcert_conformance.spec import REQUIREMENTS
 
 CI = Path(__file__).parents[2] / "ci"
+WORKFLOWS = [CI / "example-workflow.yml", *CI.parent.glob(".github/workflows/*.yml")]
 # .ci/run sets the variable, so that CI fails without the program and does not skip.
 ACTIONLINT = os.environ.get("RNGCERT_ACTIONLINT") or shutil.which("actionlint")
 
@@ -97,9 +98,23 @@ def test_the_workflows_and_the_action_are_clean_under_actionlint():
     subprocess.run(["git", "init", "--quiet"], check=True)
     shutil.copytree(CI, ".rngcert/ci")
     Path(".github/workflows").mkdir(parents=True)
-    for workflow in (CI / "example-workflow.yml", CI.parent / ".github/workflows/release.yml"):
+    for workflow in WORKFLOWS:
         shutil.copy(workflow, ".github/workflows")
     subprocess.run([ACTIONLINT], check=True)
+    # It reads our action too, or it could not know the names of the inputs.
+    example = Path(".github/workflows/example-workflow.yml")
+    example.write_text(example.read_text().replace("baseline:", "base:"))
+    found = subprocess.run([ACTIONLINT], capture_output=True, text=True)
+    assert found.returncode == 1 and 'input "base" is not defined' in found.stdout
+
+
+def test_no_action_needs_node_20():
+    """GitHub's runners have dropped it, and actionlint does not object."""
+    first_on_24 = {"checkout": 5, "download-artifact": 7, "setup-python": 6, "upload-artifact": 6}
+    text = "".join(path.read_text() for path in (CI / "action.yml", *WORKFLOWS))
+    used = re.findall(r"uses: actions/(\S+)@v(\d+)", text)
+    assert {name for name, _ in used} == set(first_on_24)
+    assert [name for name, major in used if int(major) < first_on_24[name]] == []
 
 
 def test_the_shipped_expectations_name_real_requirements():

@@ -38,7 +38,7 @@ def content(file):
 
 @dataclass
 class Case:
-    """A run of `apply` that is ready to start, with the status and the files that it should give."""
+    """A run of `apply`, ready to start, with the status and the files that it should give."""
 
     folder: Path
     clone: Path
