@@ -1,7 +1,12 @@
-"""Compiles the series' rng/ folder, and our stand-ins for upstream, against torch's headers."""
+"""Compiles the series' rng/ folder, and our stand-ins for upstream, against torch's headers.
+
+A build is for the torch that it imports. `make dist` joins the wheels of two builds, so nothing but
+the extension may depend on that torch.
+"""
 
 import os
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
@@ -16,24 +21,25 @@ try:
 except ImportError as error:
     raise SystemExit(f"xla-philox is built against the installed torch: {error}") from error
 
-TORCH = versions["minor"](torch.__version__)
-if TORCH not in versions["SUPPORTED"]:
+if versions["minor"](torch.__version__) not in versions["SUPPORTED"]:
     raise SystemExit(f"{versions['NEEDS']}, but found torch {torch.__version__}")
-VERSION = versions["for_torch"](TORCH)
-TORCH_XLA = versions["SUPPORTED"][TORCH]
 OPTIMIZE = os.environ.get("XLA_PHILOX_OPTIMIZE", "1")
 # What was compiled for another torch must never be taken to be up to date.
 BUILD = Path("build", f"{sys.implementation.cache_tag}-torch{torch.__version__}-O{OPTIMIZE}")
 
 INCLUDE = Path("csrc/include")
 SERIES = INCLUDE / "torch_xla/csrc/rng"
+# Each has a private name that another file of its folder has too, so they cannot be bundled.
+APART = ("philox.cpp", "run_builder.cpp")
 
 
 def bundled(name: str, sources: list[Path]) -> Path:
     """One translation unit for `sources`. Parsing torch's headers is most of the build."""
     path = BUILD / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(f'#include "{source.resolve()}"\n' for source in sources))
+    text = b"".join(b'#include "%s"\n' % bytes(source.resolve()) for source in sources)
+    if not path.exists() or path.read_bytes() != text:  # Writing makes ninja compile it again.
+        path.write_bytes(text)
     return path
 
 
@@ -41,45 +47,35 @@ def folders(*names: str) -> list[Path]:
     return [path for name in names for path in sorted((SERIES / name).glob("*.cpp"))]
 
 
+lowering = folders("spec", "lowering")
 sources = [
     bundled("bindings.cpp", [*sorted(Path("csrc").glob("*.cpp")), *folders("python")]),
     bundled("operators.cpp", folders("state", "operators")),
-    *folders("spec", "lowering"),
+    bundled("lowering.cpp", [path for path in lowering if path.name not in APART]),
+    *(path for path in lowering if path.name in APART),
 ]
-
-
-class BuildNative(BuildExtension):
-    """Also records which torch the extension is for."""
-
-    def run(self) -> None:
-        super().run()
-        extension = Path(self.get_ext_fullpath("xla_philox.rng_native"))
-        extension.with_name(versions["BUILT"].name).write_text(VERSION, encoding="utf-8")
 
 
 class BuildPython(build_py):
     """Also puts the .pth file at the top of site-packages, where Python reads it."""
 
     def run(self) -> None:
+        # The wheel takes all of this folder, with any file that an earlier version left there.
+        shutil.rmtree(self.build_lib, ignore_errors=True)
         super().run()
         self.copy_file("xla_philox.pth", str(Path(self.build_lib, "xla_philox.pth")))
 
 
 setup(
-    version=VERSION,
-    install_requires=[
-        "protobuf>=4.22",
-        f"torch=={TORCH}.*",
-        f"torch_xla>={TORCH_XLA[0]},<={TORCH_XLA[-1]}",
-    ],
+    version=versions["RELEASE"],
     ext_modules=[
         CppExtension(
-            "xla_philox.rng_native",
+            f"xla_philox.{versions['subpackage'](torch.__version__)}.rng_native",
             list(map(str, sources)),
             include_dirs=[str(INCLUDE.resolve())],
             extra_compile_args=[f"-O{OPTIMIZE}", "-g0", "-fvisibility=hidden"],
         )
     ],
-    cmdclass={"build_ext": BuildNative, "build_py": BuildPython},
+    cmdclass={"build_ext": BuildExtension, "build_py": BuildPython},
     options={"build": {"build_base": str(BUILD)}},
 )
