@@ -137,7 +137,7 @@ class _Recorder(TorchDispatchMode):
                                         (args, kwargs))
     proxy: Any = get_proxy_mode()
     nodes = proxy.tracer.graph.nodes if proxy else ()
-    last = next(reversed(nodes), None)
+    last = next(iter(reversed(nodes)), None)
     result = op(*args, **kwargs)
     added = itertools.takewhile(lambda node: node is not last, reversed(nodes))
     for node in [node for node in added if is_draw(node)][-1:]:
