@@ -1,5 +1,6 @@
 """Reading an expectations file, and regenerating it."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -135,6 +136,14 @@ def test_any_case_name_and_reason_survive_the_round_trip(write_report, gate, rea
     assert gate(*UPDATE, f"--reason={reason}")[0] == 0
     assert gate("--expect=known.toml")[0] == 0
     assert expectations.load(KNOWN).entries[0].reason == reason
+
+
+def test_a_reason_that_is_not_utf_8_is_refused(write_report, gate):
+    KNOWN.write_text(TEXT, encoding="utf-8")
+    write_report(d="fail")
+    status, output = gate(*UPDATE, "--reason", os.fsdecode(b"caf\xe9"))
+    assert (status, output) == (2, "rngcert: --reason is not valid UTF-8 at character 4\n")
+    assert KNOWN.read_text(encoding="utf-8") == TEXT
 
 
 def test_a_comment_is_kept_wherever_it_stands():

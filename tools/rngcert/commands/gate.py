@@ -71,6 +71,10 @@ def _update(args: argparse.Namespace) -> int:
         )
     if args.reason is not None and not args.reason.strip():
         raise CommandError("--reason is empty")
+    try:
+        (args.reason or "").encode()
+    except UnicodeEncodeError as error:
+        raise CommandError(f"--reason is not valid UTF-8 at character {error.start + 1}") from error
     check_outputs([args.expect], inputs=[args.report])
     report = stored.load(args.report)
     old = expectations.load(args.expect, allow_placeholders=True) if args.expect.exists() else None
