@@ -6,10 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from rngcert.gating.expectations import EXPECTABLE
 from rngcert.reports import stored
-from rngcert.reports.model import OUTCOMES
-
-NOT_PASSING = [outcome for outcome in OUTCOMES if outcome != "pass"]
 
 
 def expect(outcome=None, profile="core", device="npu"):
@@ -49,7 +47,7 @@ def test_an_outcome_blocks_until_it_is_listed(write_report, gate, outcome, kind)
 
 
 @pytest.mark.parametrize(
-    "outcome", [each for each in NOT_PASSING if each not in ("fail", "missing")]
+    "outcome", [each for each in EXPECTABLE if each not in ("fail", "missing")]
 )
 def test_a_listed_failure_excuses_no_other_outcome(write_report, gate, outcome):
     write_report(odd=outcome)
@@ -78,6 +76,12 @@ def test_a_listed_failure_that_fails_in_another_way_gets_a_note(write_report, ga
     assert status == 0
     assert ("GEN-01 odd fails in another way" in output) == noted
     assert ("fails in another way" in Path("summary.md").read_text()) == noted
+
+
+def test_an_exempt_case_needs_no_entry(write_report, gate):
+    write_report(odd="exempt")
+    assert gate()[0] == gate(expect())[0] == 0
+    assert "0 cases listed" in gate(expect(), "--update")[1]
 
 
 def test_an_unexpected_pass_blocks(write_report, gate):

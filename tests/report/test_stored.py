@@ -45,7 +45,7 @@ def test_the_printed_schema_is_valid_and_matches_the_code(capsys):
         (lambda text: "", "not JSON"),
         (lambda text: "[]", "not an rngcert report"),
         (lambda text: "[" * 200_000, "nested too deeply"),
-        (lambda text: text.replace('"version": 2', '"version": 3'), "reads version 1 to 2"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "reads version 1 to 3"),
         (lambda text: text.replace('"variant"', '"kind"'), "'variant' is a required"),
         (lambda text: text.replace('"crash"', '"fine"'), "results[3].outcome"),
         (lambda text: text.replace('"hang"', '"setup"'), "A-2 setup has two results"),

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 VERSION = 1
 PLACEHOLDER = "TODO"
-EXPECTABLE = tuple(outcome for outcome in OUTCOMES if outcome != "pass")
+#: The specification itself gives the reason for an exempt case.
+NEED_NO_ENTRY = ("pass", "exempt")
+EXPECTABLE = tuple(outcome for outcome in OUTCOMES if outcome not in NEED_NO_ENTRY)
 
 
 @dataclass

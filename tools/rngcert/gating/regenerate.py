@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from rngcert.errors import CommandError
-from rngcert.gating.expectations import PLACEHOLDER, Entry, Expectations
+from rngcert.gating.expectations import NEED_NO_ENTRY, PLACEHOLDER, Entry, Expectations
 from rngcert.gating.verdict import coverage_problems
 from rngcert.reports.escape import for_log, printable
 from rngcert.reports.model import Report, Result, device_type
@@ -19,7 +19,7 @@ def regenerate(report: Report, old: Expectations | None, reason: str | None) -> 
     for problem in coverage_problems(report, old):
         raise CommandError(for_log(f"cannot update from this report: {problem}"))
     old = old or Expectations(device_type(report.backend.device), report.settings.profile, [])
-    unlisted = {result.case: result for result in report.results if result.outcome != "pass"}
+    unlisted = {r.case: r for r in report.results if r.outcome not in NEED_NO_ENTRY}
     order = {result.case: position for position, result in enumerate(report.results)}
 
     entries = []

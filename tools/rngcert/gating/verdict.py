@@ -118,7 +118,7 @@ def _outcome_problems(report: Report, expectations: Expectations | None) -> Iter
     # An adapter that ships with the suite cannot drop a claim. Any other needs its gaps listed.
     fixed_claims = not expectations and report.backend.adapter.startswith("rngcert_conformance.")
     for result in report.results:
-        if result.outcome == "unsupported" and fixed_claims:
+        if result.outcome == "exempt" or (result.outcome == "unsupported" and fixed_claims):
             continue
         subject = str(result.case)
         entry = entries.get(result.case)

@@ -15,6 +15,7 @@ TAGS = {
     "timeout": "error",
     "skip": "skipped",
     "unsupported": "skipped",
+    "exempt": "skipped",
 }
 
 

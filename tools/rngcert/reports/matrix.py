@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rngcert.reports.model import FAILURES, UNCLAIMED, Report, Result
+from rngcert.reports.model import FAILURES, NOT_BINDING, UNCLAIMED, Report, Result
 
-WORST_FIRST = ("crash", "timeout", "error", "fail", "missing", "skip", "pass", "unsupported")
+WORST_FIRST = ("crash", "timeout", "error", "fail", "missing", "skip", "pass", *NOT_BINDING)
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-OUTCOMES = ("pass", "fail", "error", "crash", "timeout", "missing", "skip", "unsupported")
 FAILURES = ("fail", "error", "crash", "timeout", "missing")
+#: The outcomes of a case that does not bind the backend.
+NOT_BINDING = ("unsupported", "exempt")
+OUTCOMES = ("pass", *FAILURES, "skip", *NOT_BINDING)
 #: What an `unsupported` result says, before the features that it needs.
 UNCLAIMED = "the backend does not claim "
-#: The format that a run writes. Version 2 adds `series`, `where` and the outcome `missing`.
-VERSION = 2
+#: The format that a run writes. `schema.json` says what the earlier ones lack.
+VERSION = 3
 
 
 class Case(NamedTuple):

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from rngcert.reports.causes import SHOWN, Cause, causes
 from rngcert.reports.escape import for_log, printable
 from rngcert.reports.matrix import Matrix
-from rngcert.reports.model import FAILURES, Report, Result, tally
+from rngcert.reports.model import FAILURES, NOT_BINDING, Report, Result, tally
 
 NAMES_SHOWN = 3
 TITLE_LIMIT = 160
@@ -54,7 +54,7 @@ def explain(result: Result) -> str:
 def verdict(report: Report) -> str:
     """One sentence, such as `Does not conform: 9 of 80 cases fail, from 2 causes.`"""
     counts = Counter(result.outcome for result in report.results)
-    total = len(report.results) - counts["unsupported"]
+    total = len(report.results) - sum(counts[outcome] for outcome in NOT_BINDING)
     if failures := report.failures:
         number = len(causes(failures))
         start = "Does not conform"
@@ -83,7 +83,7 @@ def findings(report: Report, verbose: bool) -> Iterator[str]:
     unchecked = Counter(
         f"{result.outcome}: {result.seen}"
         for result in report.results
-        if result.outcome in ("skip", "unsupported")
+        if result.outcome in ("skip", *NOT_BINDING)
     )
     if unchecked:
         yield "\n".join(f"{count:5} {reason}" for reason, count in sorted(unchecked.items()))

@@ -12,6 +12,7 @@ MARKS = {
     "timeout": "T",
     "skip": "s",
     "unsupported": "u",
+    "exempt": "x",
 }
 
 

@@ -28,6 +28,7 @@ from rngcert.runner.tidy import last_words, tail
 from rngcert_conformance import keeper
 
 UNSUPPORTED = "unsupported: "
+EXEMPT = "exempt: "
 #: Few enough that workers finish together, and enough that none waits for its next case.
 CASES_AT_A_TIME = 8
 
@@ -138,6 +139,8 @@ def _result(reports: Sequence[pytest.TestReport]) -> dict[str, Any]:
             if reason.startswith(UNSUPPORTED):
                 claim = reason.removeprefix(UNSUPPORTED)
                 return {"outcome": "unsupported", "seen": UNCLAIMED + claim}
+            if reason.startswith(EXEMPT):
+                return {"outcome": "exempt", "seen": reason.removeprefix(EXEMPT)}
             return {"outcome": "skip", "seen": reason}
     return {"outcome": "pass"}
 
