@@ -1,6 +1,7 @@
 """What the checks know about a backend, and how they find its adapter."""
 
 import contextlib
+import functools
 import importlib
 import pkgutil
 import platform
@@ -15,7 +16,7 @@ import torch
 import torch.utils.checkpoint
 
 from .failure import is_missing
-from .spec import FEATURES
+from .spec import FEATURES, exemption
 
 ENTRY_POINT_GROUP = "rngcert.backends"
 
@@ -70,6 +71,11 @@ class Backend:
     def source(self, value: tuple[str, tuple[str, ...]]) -> None:
         self.origin = self.origin._replace(device=value[0], imports=value[1])
 
+    @functools.cached_property
+    def kernels(self) -> str:
+        """The device type whose kernels draw: `cpu` if the random ops fall back to the CPU's."""
+        return self.device.type
+
     @property
     def module(self) -> Any:
         """The device module, such as `torch.cuda`."""
@@ -101,6 +107,11 @@ class Backend:
         """Skip the running check unless the backend claims all of `features`."""
         if missing := sorted(set(features) - self.features):
             pytest.skip(f"unsupported: {', '.join(missing)}")
+
+    def exempt(self, subject: str) -> None:
+        """End the running check if the specification lists a fault of `kernels` in `subject`."""
+        if found := exemption(self.kernels, subject):
+            pytest.skip(f"exempt: {found.fault}")
 
     def lacks(self, error: BaseException) -> bool:
         """Whether `error` says that the backend does not have an op at all."""

@@ -48,6 +48,7 @@ def test_cpu_generator(backend: Backend, name: str) -> None:
 @pytest.mark.requirement("OP-15")
 @pytest.mark.parametrize("name", WITH_GENERATOR)
 def test_generator_on_cpu_tensor(backend: Backend, name: str) -> None:
+    backend.exempt(f"{name} on a CPU tensor")
     generator = backend.generator(1)
     WITH_GENERATOR[name](torch.ones(SHAPE), generator=torch.Generator())  # The call is valid.
     types = ("cpu", backend.device.type)

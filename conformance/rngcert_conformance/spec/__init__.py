@@ -1,9 +1,18 @@
 """The numbered requirements. Importing this package does not import torch."""
 
 from . import cuda, devices, execution, generator, ops, philox, seeding, statistics
+from .exemptions import EXEMPTIONS, exemption
 from .requirement import FEATURES, PROFILES, Requirement, by_id
 
-__all__ = ["FEATURES", "PROFILES", "REQUIREMENTS", "SECTIONS", "Requirement"]
+__all__ = [
+    "EXEMPTIONS",
+    "FEATURES",
+    "PROFILES",
+    "REQUIREMENTS",
+    "SECTIONS",
+    "Requirement",
+    "exemption",
+]
 
 SECTIONS: dict[str, dict[str, Requirement]] = {
     "The generator": generator.REQUIREMENTS,

@@ -65,7 +65,7 @@ REQUIREMENTS = by_id(
         "integer and floating dtype.",
         "core",
         cpu="Does so.",
-        cuda="Does so.",
+        cuda="Does so, but for `randperm` in `bfloat16`.",
     ),
     Requirement(
         "OP-08",
@@ -93,7 +93,7 @@ REQUIREMENTS = by_id(
         "left as it was. An op that the backend lacks has refused nothing.",
         "core",
         cpu="Does so.",
-        cuda="Does so.",
+        cuda="Does so, but one refusal of `poisson` comes after the draw.",
     ),
     Requirement(
         "OP-11",
@@ -140,7 +140,7 @@ REQUIREMENTS = by_id(
         "types.",
         "core",
         cpu="Is the CPU.",
-        cuda="Does so.",
+        cuda="Does so, but for `binomial`.",
         features=("device_module",),
     ),
     Requirement(

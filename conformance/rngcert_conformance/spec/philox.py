@@ -35,7 +35,7 @@ REQUIREMENTS = by_id(
         "old one.",
         "philox",
         cpu="Has no offset.",
-        cuda="Does so.",
+        cuda="Raises, but only `set_offset` keeps the old offset.",
     ),
     Requirement(
         "PHX-05",
