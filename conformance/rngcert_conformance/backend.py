@@ -108,10 +108,16 @@ class Backend:
         if missing := sorted(set(features) - self.features):
             pytest.skip(f"unsupported: {', '.join(missing)}")
 
+    def known_fault(self, subject: str) -> str | None:
+        """The fault in `subject` that the specification lists for `kernels`, if there is one."""
+        version = tuple(map(int, re.findall(r"\d+", torch.__version__)[:2]))
+        found = exemption(self.kernels, version, subject)
+        return found.fault if found else None
+
     def exempt(self, subject: str) -> None:
-        """End the running check if the specification lists a fault of `kernels` in `subject`."""
-        if found := exemption(self.kernels, subject):
-            pytest.skip(f"exempt: {found.fault}")
+        """End the running check if there is a known fault in `subject`."""
+        if fault := self.known_fault(subject):
+            pytest.skip(f"exempt: {fault}")
 
     def lacks(self, error: BaseException) -> bool:
         """Whether `error` says that the backend does not have an op at all."""

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import torch
 
 from .failure import Mismatch, is_missing
@@ -15,6 +16,8 @@ def host(value: Any) -> Any:
     """`value` with each tensor in it copied to the CPU, and each tuple made a list."""
     if isinstance(value, torch.Tensor):
         return value.detach().cpu().clone()
+    if isinstance(value, np.ndarray):
+        return torch.from_numpy(value.copy())
     if isinstance(value, list | tuple):
         return [host(item) for item in value]
     return value
@@ -74,6 +77,8 @@ def _difference(seen: Any, expected: Any, tolerance: float) -> tuple[str, str, s
         return ("", _show(seen), _show(expected)) if tensors or seen != expected else None
     if (seen.dtype, seen.shape) != (expected.dtype, expected.shape):
         return "", f"{seen.dtype} {list(seen.shape)}", f"{expected.dtype} {list(expected.shape)}"
+    if torch.equal(seen, expected):
+        return None
     equal = torch.isclose(seen, expected, tolerance, tolerance) if tolerance else seen == expected
     if equal.all():
         return None

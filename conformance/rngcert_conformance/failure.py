@@ -12,7 +12,7 @@ NO_ERROR = "no error"
 # How torch says that an op exists, but not for this dtype.
 _WRONG_DTYPE = re.compile(r"not implemented for '\w+'")
 # These raise on behalf of their caller, whose line says more.
-_HELPERS = (f"{__package__}.expect", f"{__package__}.stats", "contextlib")
+_HELPERS = (*(f"{__package__}.{name}" for name in ("expect", "repeats", "stats")), "contextlib")
 
 
 class Mismatch(AssertionError):

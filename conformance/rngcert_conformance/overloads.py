@@ -134,18 +134,32 @@ def has_other_forms(name: str) -> bool:
     return reference(name) != name or bool(written(name))
 
 
+@functools.cache
 def overload(name: str) -> Any:
     packet, _, form = name.partition(".")
     return getattr(getattr(torch.ops.aten, packet), form)
 
 
+@functools.cache
 def takes_generator(name: str) -> bool:
-    return any("Generator" in str(argument.type) for argument in overload(name)._schema.arguments)
+    return any("Generator" in str(argument.type) for argument in _schema(name))
 
 
+@functools.cache
+def argument_names(name: str) -> list[str]:
+    return [argument.name for argument in _schema(name)]
+
+
+@functools.cache
+def tensor_arguments(name: str) -> set[str]:
+    """The names of the arguments that must be tensors."""
+    return {each.name for each in _schema(name) if isinstance(each.type, torch.TensorType)}
+
+
+@functools.cache
 def written(name: str) -> list[str]:
     """The names of the arguments that the overload writes to."""
-    return [argument.name for argument in overload(name)._schema.arguments if argument.is_write]
+    return [argument.name for argument in _schema(name) if argument.is_write]
 
 
 def arguments(name: str, device: torch.device, like: str | None = None) -> dict[str, Any]:
@@ -159,7 +173,7 @@ def arguments(name: str, device: torch.device, like: str | None = None) -> dict[
     }
     recurrent = _recurrent_arguments(name, device) if packet in _GATES else {}
     result = {}
-    for argument in overload(name)._schema.arguments:
+    for argument in _schema(name):
         key = argument.name
         if key in recurrent:
             result[key] = recurrent[key]
@@ -173,19 +187,33 @@ def arguments(name: str, device: torch.device, like: str | None = None) -> dict[
     return result
 
 
+def results(name: str, keywords: Mapping[str, Any]) -> tuple[torch.Tensor, ...]:
+    """All that the overload returns."""
+    defaults = _positional_defaults(name)
+    positional = [keywords.get(key, default) for key, default in defaults.items()]
+    named = (keywords.keys() & argument_names(name)) - defaults.keys()
+    result = overload(name)(*positional, **{key: keywords[key] for key in named})
+    return result if isinstance(result, tuple) else (result,)
+
+
 def call(name: str, keywords: Mapping[str, Any]) -> torch.Tensor:
     """The overload's first result."""
-    op = overload(name)
-    schema = op._schema.arguments
-    positional = [keywords.get(arg.name, arg.default_value) for arg in schema if not arg.kwarg_only]
-    named = {arg.name for arg in schema if arg.kwarg_only} & keywords.keys()
-    result = op(*positional, **{key: keywords[key] for key in named})
-    return result[0] if isinstance(result, tuple) else result
+    return results(name, keywords)[0]
 
 
 def draw(name: str, device: torch.device, **overrides: Any) -> torch.Tensor:
     """Call the overload with its family's values, and bring its first result to the CPU."""
     return call(name, arguments(name, device) | overrides).cpu()
+
+
+@functools.cache
+def _schema(name: str) -> list[Any]:
+    return overload(name)._schema.arguments
+
+
+@functools.cache
+def _positional_defaults(name: str) -> dict[str, Any]:
+    return {each.name: each.default_value for each in _schema(name) if not each.kwarg_only}
 
 
 def _family_of(name: str) -> Family:

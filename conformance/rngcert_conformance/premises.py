@@ -64,12 +64,13 @@ PREMISES: dict[str, tuple[Callable[[Backend], None], str]] = {
 def confirm(backend: Backend, requirements: Iterable[str]) -> None:
     """Skip the running check if what it presumes of one of `requirements` is false."""
     for requirement in requirements:
-        if _is_false(backend, requirement):
+        if is_false(backend, requirement):
             pytest.skip(f"cannot be judged, since {PREMISES[requirement][1]} (see {requirement})")
 
 
 @functools.cache
-def _is_false(backend: Backend, requirement: str) -> bool:
+def is_false(backend: Backend, requirement: str) -> bool:
+    """Whether the backend is seen to break the premise. The first call makes draws."""
     probe = PREMISES[requirement][0]
     try:
         with backend.isolated():

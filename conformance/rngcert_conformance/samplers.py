@@ -80,6 +80,20 @@ def any_generator(backend: Backend, seed: int = 2**40 + 7) -> torch.Generator:
     return generator
 
 
+def generator_if_any(backend: Backend, seed: int) -> torch.Generator | None:
+    """For a check that can do with the default generator: a new one, if such ones advance."""
+    return backend.generator(seed) if _has_generators(backend) else None
+
+
+@functools.cache
+def _has_generators(backend: Backend) -> bool:
+    try:
+        generator = backend.generator(1)
+        return not torch.equal(rand(backend, generator), rand(backend, generator))
+    except Exception:
+        return False
+
+
 @functools.cache
 def has_op(backend: Backend, name: str) -> bool:
     """Whether the backend has a sampler at all. Leaves the default generator as it was."""

@@ -4,9 +4,11 @@ Seeds are fixed, so a backend gets the same verdict on every run. The rate is th
 correct backend, with a stream of its own, is unlucky in any test of a run.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
+import scipy.special
 import scipy.stats
 import torch
 from numpy.typing import ArrayLike
@@ -15,7 +17,7 @@ from .failure import Mismatch
 
 FALSE_ALARM_RATE = 1e-4
 #: A run makes at most this many tests, so by the union bound each may have this share of the rate.
-MAX_TESTS = 1000
+MAX_TESTS = 10_000
 ALPHA = FALSE_ALARM_RATE / MAX_TESTS
 
 _BINS = 64
@@ -38,7 +40,7 @@ def fits_roughly(sample: torch.Tensor, distribution: Any, slack: float, what: st
     """Kolmogorov-Smirnov test that forgives `slack` in the CDF, for a coarsely rounded sample."""
     values = _values(sample, what)
     distance = scipy.stats.ks_1samp(values, distribution.cdf, method="asymp").statistic
-    _judge(
+    judge(
         scipy.stats.kstwobign.sf((distance - slack) * np.sqrt(values.size)),
         f"{what} to follow {_name(distribution)}",
         f"a CDF that is off by {distance:.3g}",
@@ -58,13 +60,43 @@ def counts(categories: torch.Tensor, probabilities: ArrayLike, what: str) -> Non
     _chi_squared(plot, f"{what} at their stated rates")
 
 
-def rate(events: int, trials: int, probability: float, what: str) -> None:
-    """Exact two-sided binomial test."""
-    binomial = scipy.stats.binom(trials, probability)
-    _judge(
-        2 * min(binomial.cdf(events), binomial.sf(events - 1)),
+def fits_everywhere(ordered: np.ndarray, distribution: Any, slack: float, what: str) -> None:
+    """Exact binomial tests of a sorted sample at each of its quantiles, which forgive `slack`."""
+    cuts, shares = _quantiles(distribution)
+    below = np.searchsorted(ordered, _in_dtype(cuts, ordered.dtype), side="right")
+    p_values = _binomial(below, ordered.size, shares - slack, shares + slack)
+    worst = p_values.argmin()
+    p_value = cuts.size * p_values[worst]
+    judge(
+        p_value,
+        f"{what} to follow {_name(distribution)}",
+        f"{below[worst] / ordered.size:.3%} at or below {cuts[worst]:.6g}, not {shares[worst]:.3%}",
+        None if p_value >= ALPHA else _histogram(ordered, distribution, what),
+    )
+
+
+def rate(events: int, trials: int, probability: float, what: str, slack: float = 0.0) -> None:
+    """Exact two-sided binomial test, which forgives that part of the probability."""
+    judge(
+        float(_binomial(events, trials, probability * (1 - slack), probability * (1 + slack))),
         f"{what} about {trials * probability:.6g} times in {trials}",
         f"{events} times",
+    )
+
+
+def rarely_equal(ordered: np.ndarray, bits: float, what: str) -> None:
+    """Test that two values of a sorted sample are equal no more often than two of `bits` bits.
+
+    The pairs are not quite independent, so ask for a bit less than a correct sample has.
+    """
+    # A value that repeats k times has k such neighbours, and makes k (k + 1) / 2 pairs.
+    edges = np.flatnonzero(np.diff(ordered[1:] == ordered[:-1], prepend=False, append=False))
+    repeats = edges[1::2] - edges[::2]
+    equal, pairs = int((repeats * (repeats + 1) // 2).sum()), ordered.size * (ordered.size - 1) / 2
+    judge(
+        scipy.special.pdtrc(equal - 1, pairs * 2.0**-bits) if equal else 1.0,
+        f"{what} to have at least {bits:.0f} random bits",
+        f"as many equal values as {np.log2(pairs / max(equal, 1)):.1f} bits give",
     )
 
 
@@ -85,11 +117,39 @@ def distinct(sample: torch.Tensor, span: int, what: str) -> None:
     """Birthday test of integers drawn from `span` values, of which a repeat is very unlikely."""
     values = sample.cpu().flatten().numpy()
     repeats = np.count_nonzero(np.diff(np.sort(values)) == 0)
-    _judge(
+    judge(
         scipy.stats.poisson.sf(repeats - 1, values.size**2 / 2 / span),
         f"{what} to share no numbers",
         f"{repeats} repeats among {values.size}",
     )
+
+
+def judge(p_value: float, expected: str, seen: str, plot: dict[str, Any] | None = None) -> None:
+    """Fail if `p_value` is below the limit that all tests share."""
+    if not p_value >= ALPHA:
+        raise Mismatch(expected, f"{seen} (p = {p_value:.2g}, limit {ALPHA:.0e})", plot=plot)
+
+
+def _binomial(events: Any, trials: int, least: Any, most: Any) -> np.ndarray:
+    """Two-sided p-values, for a probability anywhere from `least` to `most`."""
+    few = scipy.special.bdtr(events, trials, np.clip(least, 0, 1))
+    many = scipy.special.bdtrc(events - 1, trials, np.clip(most, 0, 1))
+    return 2 * np.minimum(few, many)
+
+
+@functools.cache
+def _quantiles(distribution: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Cuts through the body of the distribution, and the share at or below each."""
+    cuts = distribution.ppf(np.arange(1, _BINS) / _BINS)
+    if isinstance(distribution.dist, scipy.stats.rv_discrete):
+        cuts = np.union1d(cuts - 1, cuts)
+        cuts = cuts[cuts >= distribution.support()[0]]
+    return cuts, distribution.cdf(cuts)
+
+
+def _in_dtype(cuts: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Otherwise NumPy would convert the whole sample to the dtype of the cuts."""
+    return (cuts if dtype.kind == "f" else np.floor(cuts)).astype(dtype)
 
 
 def _values(sample: torch.Tensor, what: str) -> np.ndarray:
@@ -102,7 +162,7 @@ def _values(sample: torch.Tensor, what: str) -> np.ndarray:
 def _histogram(values: np.ndarray, distribution: Any, title: str) -> dict[str, Any]:
     """Bins that are closed on the right. The outer two are unbounded, but drawn finite."""
     cuts = np.unique(distribution.ppf(np.arange(1, _BINS) / _BINS))
-    cuts = cuts[distribution.sf(cuts) * values.size >= _SMALLEST_BIN]
+    cuts = cuts[(distribution.sf(cuts) * values.size >= _SMALLEST_BIN) | (cuts == cuts[0])]
     observed = np.bincount(np.searchsorted(cuts, values), minlength=cuts.size + 1)
     expected = np.diff([0, *distribution.cdf(cuts), 1]) * values.size
     first, last = np.diff(cuts)[[0, -1]] if cuts.size > 1 else (1, 1)
@@ -123,15 +183,12 @@ def _chi_squared(plot: dict[str, Any], expected: str) -> None:
         raise ValueError(f"too small a sample: each bin must expect {_SMALLEST_BIN} values")
     statistic, p_value = scipy.stats.chisquare(plot["seen"], plot["expected"])
     seen = f"chi-squared {statistic:.6g} over {len(plot['seen'])} bins"
-    _judge(p_value, expected, seen, plot)
+    judge(p_value, expected, seen, plot)
 
 
 def _name(distribution: Any) -> str:
     arguments = [f"{value:g}" for value in distribution.args]
     arguments += [f"{key}={value:g}" for key, value in distribution.kwds.items()]
+    if hasattr(distribution.dist, "pk"):
+        return "its weights"
     return f"scipy.stats.{distribution.dist.name}({', '.join(arguments)})"
-
-
-def _judge(p_value: float, expected: str, seen: str, plot: dict[str, Any] | None = None) -> None:
-    if not p_value >= ALPHA:
-        raise Mismatch(expected, f"{seen} (p = {p_value:.2g}, limit {ALPHA:.0e})", plot=plot)

@@ -122,6 +122,21 @@ def test_state_round_trip(backend: Backend) -> None:
 
 
 @pytest.mark.requirement("GEN-07")
+@pytest.mark.presumes("GEN-04")
+def test_state_after_one_normal(backend: Backend) -> None:
+    """Normals are made in pairs, so one is left over."""
+
+    def normal(generator: torch.Generator) -> torch.Tensor:
+        return torch.randn(1, device=backend.device, generator=generator).cpu()
+
+    generator = backend.generator(1)
+    normal(generator)
+    state, following = generator.get_state(), normal(generator)
+    for target in (generator, backend.generator(2)):
+        expect.same(normal(target.set_state(state)), following, "the normal that followed")
+
+
+@pytest.mark.requirement("GEN-07")
 def test_state_is_a_copy(backend: Backend) -> None:
     generator = any_generator(backend)
     state = generator.get_state()

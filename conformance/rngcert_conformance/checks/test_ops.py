@@ -20,6 +20,7 @@ from rngcert_conformance.samplers import (
     seed_both,
     stream_left_alone,
 )
+from rngcert_conformance.table import CELLS, MEDIUM, where
 
 VIEWS = {
     "column": lambda x: x[:, 3],
@@ -27,7 +28,12 @@ VIEWS = {
     "transposed": lambda x: x[:2].t(),
 }
 
-DTYPES = ["uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"]
+#: Each multiplies its input by noise, or by 1.
+MULTIPLYING = {
+    "dropout": lambda x: F.dropout(x, 0.1),
+    "native_dropout": lambda x: torch.native_dropout(x, 0.1, True)[0],
+    "rrelu": lambda x: F.rrelu(x, 0.125, 0.375, training=True),
+}
 
 
 def elsewhere(x: torch.Tensor) -> torch.Tensor:
@@ -101,12 +107,6 @@ def ramp(shape: tuple[int, ...]) -> torch.Tensor:
     return torch.from_numpy(np.linspace(1, 9, math.prod(shape), dtype=np.float32).reshape(shape))
 
 
-def dtype_named(backend: Backend, name: str) -> torch.dtype:
-    if name == "float64":
-        backend.require("float64")
-    return getattr(torch, name)
-
-
 @pytest.mark.requirement("OP-06")
 @pytest.mark.presumes("OP-02")
 @pytest.mark.parametrize("source", SOURCES)
@@ -142,41 +142,6 @@ def test_scattered_view(backend: Backend, name: str, view: str) -> None:
     expect.same(runs[0] != -9, inside, "the view's elements, and no others, to change")
     expect.same(runs[1], runs[0], "the same numbers after the same seed")
     expect.same(runs[0][inside].unique().numel(), int(inside.sum()), "a number for each element")
-
-
-@pytest.mark.requirement("OP-07")
-@pytest.mark.parametrize("dtype_name", DTYPES)
-def test_randperm_dtype(backend: Backend, dtype_name: str) -> None:
-    dtype = dtype_named(backend, dtype_name)
-    backend.exempt(f"randperm-{dtype_name}")
-    runs = []
-    for seed in (1, 1, 2):
-        backend.manual_seed(seed)
-        runs.append(torch.randperm(100, dtype=dtype, device=backend.device).cpu())
-    expect.same(runs[0].sort().values, torch.arange(100).to(dtype), "a permutation, when sorted")
-    expect.same(runs[1], runs[0], "the same order after the same seed")
-    expect.different(runs[2], runs[0], "another order after another seed")
-
-
-@pytest.mark.requirement("OP-07")
-@pytest.mark.parametrize("dtype_name", DTYPES)
-def test_integer_valued_dtype(backend: Backend, dtype_name: str) -> None:
-    dtype = dtype_named(backend, dtype_name)
-    runs = []
-    for _ in range(2):
-        backend.manual_seed(1)
-        bounded = torch.randint(3, 7, SHAPE, dtype=dtype, device=backend.device)
-        unbounded = ones(backend, dtype=dtype).random_()
-        trials = ones(backend, dtype=dtype).geometric_(0.5)
-        backend.sync()
-        runs.append(expect.host([bounded, unbounded, trials]))
-    expect.same(runs[1], runs[0], "the same numbers after the same seed")
-    bounded, unbounded, trials = runs[0]
-    expect.same(bounded.unique(), torch.arange(3, 7).to(dtype), "randint(3, 7) to give")
-    top = 2 / torch.finfo(dtype).eps if dtype.is_floating_point else torch.iinfo(dtype).max
-    low, high = unbounded.min().item(), unbounded.max().item()
-    expect.that(0 <= low < top / 2 < high <= top, f"random_() to span [0, {top}]", [low, high])
-    expect.same(trials.unique()[:2], torch.tensor([1, 2], dtype=dtype), "geometric_ to start at")
 
 
 @pytest.mark.requirement("OP-08")
@@ -268,37 +233,22 @@ def test_bad_deviation(backend: Backend) -> None:
 
 
 @pytest.mark.requirement("OP-12")
-@pytest.mark.parametrize("function", ["dropout", "native_dropout"])
-def test_dropout_scale(backend: Backend, function: str) -> None:
+@pytest.mark.parametrize("name", where(lambda cell: cell.op.name in MULTIPLYING))
+def test_gradient_is_the_noise(backend: Backend, name: str) -> None:
+    cell = CELLS[name].require(backend)
+    signs = torch.ones(MEDIUM, dtype=cell.dtype)
+    signs[:, ::2] = -1
     backend.manual_seed(1)
-    x = ones(backend).requires_grad_()
-    y = F.dropout(x, 0.1) if function == "dropout" else torch.native_dropout(x, 0.1, True)[0]
-    y.sum().backward()
-    expect.same(y.cpu().unique(), torch.tensor([0, 1 / 0.9]), "the values", tolerance=1e-6)
-    expect.same(x.grad, y, "a gradient equal to the output", tolerance=1e-6)
-
-
-@pytest.mark.requirement("OP-12")
-def test_dropout_mask(backend: Backend) -> None:
-    backend.manual_seed(1)
-    y, mask = torch.native_dropout(ones(backend), 0.5, True)
-    expect.same(mask, y.cpu() != 0, "a mask of the kept elements")
-    expect.same(mask.cpu().unique(), torch.tensor([False, True]), "dropped and kept elements")
-
-
-@pytest.mark.requirement("OP-12")
-def test_rrelu_slope(backend: Backend) -> None:
-    backend.manual_seed(1)
-    signs = torch.tensor([-1.0, 1.0]).repeat(SHAPE[0], SHAPE[1] // 2)
     x = signs.to(backend.device, copy=True).requires_grad_()
-    y = F.rrelu(x, 0.125, 0.375, training=True)
-    y.sum().backward()
-    slopes = y.cpu() * signs
-    expect.that((slopes[signs > 0] == 1).all(), "positive inputs unchanged", slopes[signs > 0])
-    inside = ((slopes >= 0.125) & (slopes <= 0.375))[signs < 0].all()
-    expect.that(inside, "slopes in [0.125, 0.375]", slopes[signs < 0])
-    expect.that(slopes[signs < 0].unique().numel() > 1, "random slopes", slopes[signs < 0])
-    expect.same(x.grad, slopes, "a gradient equal to the slope", tolerance=1e-6)
+    y = MULTIPLYING[cell.op.name](x)
+    y.backward(ones(backend, MEDIUM, dtype=cell.dtype))
+    noise = y.detach().cpu() * signs
+    expect.same(x.grad, noise, "a gradient equal to the noise", tolerance=2 * cell.eps)
+    if cell.op.name == "rrelu":
+        expect.same(noise[:, 1::2], signs[:, 1::2], "positive inputs unchanged")
+    else:
+        scale = torch.tensor([0, 1 / 0.9], dtype=cell.dtype)
+        expect.same(noise.unique(), scale, "the factors", tolerance=2 * cell.eps)
 
 
 @pytest.mark.requirement("OP-12")

@@ -1,4 +1,4 @@
-"""Distributions, supports, tails and independence."""
+"""Statistics that concern one op, or a few. Those of every op are in `test_table_statistics`."""
 
 import contextlib
 import itertools
@@ -14,29 +14,13 @@ import torch.nn.functional as F
 from rngcert_conformance import expect, stats
 from rngcert_conformance.backend import Backend, GraphBackend
 from rngcert_conformance.samplers import ones, several_devices
+from rngcert_conformance.table import CELLS, MEDIUM
 
 SIZE = 2**16
 LARGE = 2**22
 WIDE = 2**62
 
 Draw = Callable[[torch.Tensor], torch.Tensor]
-
-
-def exponential(x: torch.Tensor, rate: float = 1.0) -> torch.Tensor:
-    # The product puts the shape into the graph. Stock PyTorch/XLA would otherwise reuse another
-    # check's graph of another shape (see OP-09), and the verdict would depend on the order.
-    return torch.empty_like(x).exponential_(rate) * x
-
-
-#: How to draw, given ones, and the distribution that must result.
-CONTINUOUS: dict[str, tuple[Draw, Any]] = {
-    "rand": (torch.rand_like, st.uniform()),
-    "uniform_": (lambda x: x.uniform_(-2, 2), st.uniform(-2, 4)),
-    "randn": (torch.randn_like, st.norm()),
-    "normal_": (lambda x: x.normal_(1.5, 3), st.norm(1.5, 3)),
-    "exponential_": (lambda x: exponential(x, 2.5), st.expon(scale=0.4)),
-    "log_normal_": (lambda x: x.log_normal_(0.25, 1), st.lognorm(1, scale=math.exp(0.25))),
-}
 
 
 def _integers(low: int, high: int) -> tuple[Draw, Any]:
@@ -55,14 +39,9 @@ def _gamma(shape: float) -> tuple[Draw, Any]:
     return lambda x: torch._standard_gamma(x * shape), st.gamma(shape)
 
 
-# Rejection samplers change method with their parameters, so each regime has an entry.
+#: How to draw, given ones, and the distribution that must result. These samplers change their
+#: method with their parameters, so each regime has an entry.
 DISTRIBUTIONS: dict[str, tuple[Draw, Any]] = {
-    **CONTINUOUS,
-    "normal-tensors": (lambda x: torch.normal(x * 1.5, x * 3), st.norm(1.5, 3)),
-    "cauchy_": (lambda x: x.cauchy_(1.5, 3), st.cauchy(1.5, 3)),
-    "geometric_": (lambda x: x.geometric_(0.2), st.geom(0.2)),
-    "bernoulli-tensor": (lambda x: torch.bernoulli(x * 0.3), st.bernoulli(0.3)),
-    "rrelu": (lambda x: -F.rrelu(-x, 0.125, 0.375, training=True), st.uniform(0.125, 0.25)),
     "randint-narrow": _integers(-3, 8),
     "randint-32-bits": _integers(0, 3 * 2**30),
     "randint-wide": _integers(-(2**40), 2**50),
@@ -75,8 +54,6 @@ DISTRIBUTIONS: dict[str, tuple[Draw, Any]] = {
     ),
 }
 
-TAILS = {name: DISTRIBUTIONS[name] for name in ("rand", "randn", "exponential_", "cauchy_")}
-
 
 @pytest.mark.requirement("STAT-01")
 @pytest.mark.parametrize("name", DISTRIBUTIONS)
@@ -84,47 +61,6 @@ def test_distribution(backend: Backend, name: str) -> None:
     draw, distribution = DISTRIBUTIONS[name]
     backend.manual_seed(1)
     stats.fits(draw(ones(backend, (SIZE,))), distribution, name)
-
-
-@pytest.mark.requirement("STAT-02")
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
-@pytest.mark.parametrize("name", CONTINUOUS)
-def test_low_precision(backend: Backend, name: str, dtype: torch.dtype) -> None:
-    draw, distribution = CONTINUOUS[name]
-    backend.manual_seed(1)
-    sample = draw(ones(backend, (SIZE,), dtype=dtype)).cpu()
-    expect.same(sample.dtype, dtype, "the dtype")
-    stats.fits_roughly(sample, distribution, 2 * torch.finfo(dtype).eps, name)
-
-
-@pytest.mark.requirement("STAT-02")
-@pytest.mark.parametrize("name", CONTINUOUS)
-def test_double_precision(backend: Backend, name: str) -> None:
-    backend.require("float64")
-    draw, distribution = CONTINUOUS[name]
-    backend.manual_seed(1)
-    sample = draw(ones(backend, (SIZE,), dtype=torch.float64)).cpu()
-    stats.fits(sample, distribution, name)
-    coarse = int((sample == sample.float()).sum())
-    expect.that(coarse < SIZE / 100, "more precision than float32 has", f"{coarse} float32 values")
-
-
-@pytest.mark.requirement("STAT-03")
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str)
-def test_uniform_support(backend: Backend, dtype: torch.dtype) -> None:
-    backend.manual_seed(1)
-    sample = ones(backend, (2**21,), dtype=dtype).uniform_().cpu()
-    outside = int((~((sample >= 0) & (sample < 1))).count_nonzero())
-    expect.that(outside == 0, "values in [0, 1)", f"{outside} outside")
-
-
-@pytest.mark.requirement("STAT-03")
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str)
-def test_exponential_support(backend: Backend, dtype: torch.dtype) -> None:
-    backend.manual_seed(1)
-    sample = exponential(ones(backend, (2**20,), dtype=dtype)).cpu()
-    outside = int((~(sample.isfinite() & (sample >= 0))).count_nonzero())
-    expect.that(outside == 0, "finite values that are not negative", f"{outside} others")
 
 
 @pytest.mark.requirement("STAT-03")
@@ -145,43 +81,6 @@ def test_zero_weight_without_replacement(backend: Backend) -> None:
     weights = torch.tensor([0, 1e-6, 0, 1]).repeat(SIZE, 1).to(backend.device)
     chosen = torch.multinomial(weights, 2).cpu().sort().values
     expect.same(chosen, torch.tensor([1, 3]).repeat(SIZE, 1), "each class of positive weight once")
-
-
-@pytest.mark.requirement("STAT-04")
-@pytest.mark.parametrize("name", TAILS)
-def test_tails(backend: Backend, name: str) -> None:
-    draw, distribution = TAILS[name]
-    backend.manual_seed(1)
-    sample = draw(ones(backend, (LARGE,))).cpu()
-    tail = 2**-17
-    low, high = float(distribution.ppf(tail)), float(distribution.isf(tail))
-    stats.rate(int((sample < low).count_nonzero()), LARGE, tail, f"{name} below {low:.7g}")
-    stats.rate(int((sample > high).count_nonzero()), LARGE, tail, f"{name} above {high:.7g}")
-
-
-@pytest.mark.requirement("STAT-05")
-@pytest.mark.parametrize(
-    "dtype",
-    [torch.bool, torch.uint8, torch.int64, torch.float16, torch.bfloat16, torch.float32],
-    ids=str,
-)
-def test_bernoulli_rate(backend: Backend, dtype: torch.dtype) -> None:
-    backend.manual_seed(1)
-    for p in (1e-6, 0.3, 0.999):
-        sample = ones(backend, (SIZE,), dtype=dtype).bernoulli_(p).cpu()
-        others = sample[(sample != 0) & (sample != 1)]
-        expect.that(others.numel() == 0, "zeros and ones", others)
-        stats.rate(int(sample.count_nonzero()), SIZE, p, f"a one from bernoulli_({p})")
-
-
-@pytest.mark.requirement("STAT-05")
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str)
-def test_dropout_rate(backend: Backend, dtype: torch.dtype) -> None:
-    backend.manual_seed(1)
-    x = ones(backend, (SIZE,), dtype=dtype)
-    for p in (0.001, 0.3):
-        for dropped in (F.dropout(x, p), torch.native_dropout(x, p, True)[0]):
-            stats.rate(int((dropped.cpu() == 0).sum()), SIZE, p, f"a drop at p = {p}")
 
 
 @pytest.mark.requirement("STAT-06")
@@ -218,28 +117,13 @@ def test_multinomial_is_fair(backend: Backend, replacement: bool) -> None:
     stats.counts(pairs, rates, "pairs of classes")
 
 
-@pytest.mark.requirement("STAT-07")
-@pytest.mark.parametrize("name", ["rand", "randn"])
-def test_elements_are_independent(backend: Backend, name: str) -> None:
-    backend.manual_seed(1)
-    sample = CONTINUOUS[name][0](ones(backend, (LARGE,))).cpu()
-    for lag in (1, 2, 3, 4, 8, 256, 2**16, 2**18, 132 * 2048, 2**21):
-        blocks = sample[: math.ceil(SIZE / lag) * 2 * lag].view(-1, 2, lag)
-        pairs = blocks[:, :, :SIZE].transpose(0, 1).reshape(2, -1)[:, :SIZE]
-        first, second = torch.special.ndtr(pairs) if name == "randn" else pairs
-        stats.independent(first, second, f"elements {lag} apart")
-
-
 @pytest.mark.requirement("STAT-08")
 def test_calls_are_independent(backend: Backend) -> None:
     backend.manual_seed(1)
-    x = ones(backend, (SIZE,))
-    draws = {
-        "rand": torch.rand_like(x).cpu(),
-        "a second rand": torch.rand_like(x).cpu(),
-        "randn": torch.special.ndtr(torch.randn_like(x).cpu()),
-        "exponential_": torch.exp(-exponential(x).cpu()),
-    }
+    draws = {}
+    for name in ("rand", "randn", "exponential_", "uniform_"):
+        cell = CELLS[f"{name}-float32"]
+        draws[name] = torch.from_numpy(cell.law(MEDIUM).cdf(cell.draw(backend, MEDIUM)))
     for (first, a), (second, b) in itertools.combinations(draws.items(), 2):
         stats.independent(a, b, f"{first} and {second}")
 
@@ -338,6 +222,8 @@ def test_attention_dropout(backend: Backend, p: float) -> None:
     # Equal scores and an identity for the values make the output the weights after dropout.
     zeros = torch.zeros(4, 4, 64, 64).to(backend.device)
     identity = torch.eye(64).repeat(4, 4, 1, 1).to(backend.device)
+    plain = F.scaled_dot_product_attention(zeros, zeros, identity).cpu() * 64
+    expect.same(plain, torch.ones_like(plain), "equal weights without dropout", tolerance=1e-2)
     weights = F.scaled_dot_product_attention(zeros, zeros, identity, dropout_p=p).cpu() * 64
     stats.rate(int((weights == 0).sum()), weights.numel(), p, f"a dropped weight at p = {p}")
     kept = weights[weights != 0]

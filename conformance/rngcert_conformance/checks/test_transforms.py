@@ -112,7 +112,10 @@ def test_dynamic_shapes(backend: Backend, name: str) -> None:
     inputs = [ones(backend, (rows, 64)) for rows in (4, 6, 4)]
     numbers = calls(backend, MAPPED[name], *inputs)
     torch.compiler.reset()
-    seen = calls(backend, backend.compile_dynamic(MAPPED[name]), *inputs)
+    # torch 2.9 would build its shape guards with a C++ compiler, which takes seconds.
+    config, setting = torch._dynamo.config, "enable_cpp_symbolic_shape_guards"
+    with config.patch({setting: False} if hasattr(config, setting) else {}):
+        seen = calls(backend, backend.compile_dynamic(MAPPED[name]), *inputs)
     expect.same(seen, numbers, "the numbers of the plain function")
 
 

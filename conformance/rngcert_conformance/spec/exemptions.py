@@ -16,9 +16,22 @@ class Exemption:
     #: A pattern for what a check passes to `Backend.exempt`.
     subject: str
     fault: str
+    #: The first version of torch that is known not to have it.
+    mended: tuple[int, int] | None = None
 
+
+_NORMAL = "(randn|normal_?)"
 
 EXEMPTIONS = (
+    Exemption(
+        "cpu",
+        ("STAT-04", "STAT-16"),
+        rf"rate of {_NORMAL}-(bfloat16 beyond 2\^-(9|11)|float16 beyond 2\^-(11|13))"
+        rf"|tail of {_NORMAL}-(bfloat16 beyond 2\^-(13|15|17|19)|float16 beyond 2\^-(15|17|19))",
+        "Before torch 2.13, the CPU makes 16-bit normals from 16-bit uniforms, so they thin out "
+        "and end at 3.3 deviations in `bfloat16` and at 3.9 in `float16`.",
+        mended=(2, 13),
+    ),
     Exemption(
         "cuda",
         ("PHX-04",),
@@ -27,7 +40,7 @@ EXEMPTIONS = (
     ),
     Exemption(
         "cuda",
-        ("OP-07",),
+        ("SEED-04", "OP-07", "OP-22", "OP-23", "STAT-07", "STAT-08", "STAT-16"),
         "randperm-bfloat16",
         "CUDA has no `randperm` in `bfloat16`.",
     ),
@@ -44,10 +57,20 @@ EXEMPTIONS = (
         "Given a CUDA generator and CPU tensors, `binomial` launches a GPU kernel on the host's "
         "memory, so the call is never made.",
     ),
+    Exemption(
+        "cuda",
+        ("STAT-17",),
+        "many classes in multinomial-replacement-b?float16",
+        "CUDA's `multinomial` with replacement sums the weights in their own dtype, so in 16 bits "
+        "it cannot reach most of many classes.",
+    ),
 )
 
 
-def exemption(kernels: str, subject: str) -> Exemption | None:
+def exemption(kernels: str, torch_version: tuple[int, ...], subject: str) -> Exemption | None:
     """The fault of these kernels that concerns `subject`, if there is one."""
-    own = (each for each in EXEMPTIONS if each.kernels == kernels)
-    return next((each for each in own if re.fullmatch(each.subject, subject)), None)
+    for each in EXEMPTIONS:
+        present = each.kernels == kernels and not (each.mended and torch_version >= each.mended)
+        if present and re.fullmatch(each.subject, subject):
+            return each
+    return None

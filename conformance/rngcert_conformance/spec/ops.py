@@ -61,8 +61,8 @@ REQUIREMENTS = by_id(
     Requirement(
         "OP-07",
         "Discrete ops serve every dtype",
-        "`randperm`, `randint`, `random_` and `geometric_` give valid, seeded results in each "
-        "integer and floating dtype.",
+        "`randperm`, `randint`, `random_` and `geometric_` have their distribution, down to the "
+        "last bit, in each integer and floating dtype.",
         "core",
         cpu="Does so.",
         cuda="Does so, but for `randperm` in `bfloat16`.",
@@ -200,5 +200,35 @@ REQUIREMENTS = by_id(
         cuda="Does so, from torch 2.12.",
         features=("stateless",),
         since=2,
+    ),
+    Requirement(
+        "OP-22",
+        "Every form follows its generator in every dtype",
+        "In each dtype, each form of an op gives the op's numbers and leaves the same state. Given "
+        "a generator, it draws them from that one and leaves the default generator alone.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        since=3,
+    ),
+    Requirement(
+        "OP-23",
+        "The seed reaches every element",
+        "In each op and dtype, each of the seed's low 32 bits changes the draw, and no element "
+        "stays as it was, also where the size is no multiple of a vector's length.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        since=3,
+    ),
+    Requirement(
+        "OP-24",
+        "Location and scale are applied exactly",
+        "In `float32` and `float64`, a continuous op gives the numbers of its standard form, moved "
+        "and scaled by its parameters as they were given.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        since=3,
     ),
 )

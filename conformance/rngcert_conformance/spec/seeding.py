@@ -33,7 +33,7 @@ REQUIREMENTS = by_id(
         "SEED-04",
         "The default state is complete",
         "Restoring a saved state repeats all later draws, wherever pending work was run in "
-        "between. Saving changes no number.",
+        "between, and whichever op drew last. Saving changes no number.",
         "core",
         cpu="Does so.",
         cuda="Does so.",

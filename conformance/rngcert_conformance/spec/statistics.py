@@ -5,26 +5,27 @@ from .requirement import Requirement, by_id
 REQUIREMENTS = by_id(
     Requirement(
         "STAT-01",
-        "Each sampler has its distribution",
-        "In `float32` and `int64`, samples fit the distribution that the op documents.",
+        "Each method of a sampler has its distribution",
+        "`randint`, `poisson`, `binomial`, gamma and Dirichlet samples fit their distribution in "
+        "each range of parameters for which a backend may use another method.",
         "core",
         cpu="Does so.",
         cuda="Does so.",
     ),
     Requirement(
         "STAT-02",
-        "Other precisions have it too",
-        "In `float16`, `bfloat16` and `float64`, samples fit the distribution as closely as the "
-        "dtype allows, and `float64` uniforms use its precision.",
+        "Each op has its distribution in every dtype",
+        "Samples stay in the support, fit the distribution as closely as the dtype allows, and use "
+        "its precision. Each element follows its own parameters. A uniform on [0, 1) is never 1, "
+        "and a dropout has its scale. OP-07 says this of the discrete ops.",
         "core",
         cpu="Does so.",
         cuda="Does so.",
     ),
     Requirement(
         "STAT-03",
-        "Samples stay in the support",
-        "A uniform on [0, 1) is never 1, an exponential is finite and not negative, and "
-        "`multinomial` never picks a class of weight zero.",
+        "A class of weight zero is never picked",
+        "`multinomial` never picks a class of weight zero, however many samples it draws.",
         "core",
         cpu="Does so.",
         cuda="Does so.",
@@ -32,16 +33,16 @@ REQUIREMENTS = by_id(
     Requirement(
         "STAT-04",
         "Tails are not clipped",
-        "Events with a probability near 10^-5 happen at that rate, at both ends of a distribution.",
+        "In each op and dtype, rare values come at their rate, at both ends of the distribution.",
         "core",
-        cpu="Does so.",
+        cpu="Does so, but for 16-bit normals before torch 2.13.",
         cuda="Does so.",
     ),
     Requirement(
         "STAT-05",
-        "Rates hold in every dtype",
-        "`bernoulli_` and dropout fire at the stated rate, however small, whatever the dtype of "
-        "the tensor.",
+        "Parameters hold in every dtype",
+        "`bernoulli` and the dropouts fire at the stated rate, however near to 0 or 1, whatever "
+        "the dtype of the tensor. Large rates, counts, concentrations and bounds are not rounded.",
         "core",
         cpu="Does so.",
         cuda="Does so.",
@@ -58,7 +59,7 @@ REQUIREMENTS = by_id(
     Requirement(
         "STAT-07",
         "Elements are independent",
-        "The elements of one draw are independent, next to each other and far apart.",
+        "In each op and dtype, the elements of one draw are independent, at every distance.",
         "core",
         cpu="Does so.",
         cuda="Does so.",
@@ -66,7 +67,7 @@ REQUIREMENTS = by_id(
     Requirement(
         "STAT-08",
         "Calls are independent",
-        "Successive draws are independent and share no part of the stream.",
+        "In each op and dtype, successive draws are independent and share no part of the stream.",
         "core",
         cpu="Does so.",
         cuda="Does so.",
@@ -137,5 +138,25 @@ REQUIREMENTS = by_id(
         cpu="Does so.",
         cuda="Does so.",
         since=2,
+    ),
+    Requirement(
+        "STAT-16",
+        "Large draws are as good as small ones",
+        "A draw of millions of elements has its distribution, its precision and its tails, gives "
+        "each element its own parameters, repeats nowhere, and moves its generator past all of it.",
+        "core",
+        cpu="Does so, but for the tails of 16-bit normals before torch 2.13.",
+        cuda="Does so.",
+        since=3,
+    ),
+    Requirement(
+        "STAT-17",
+        "`multinomial` serves a whole vocabulary",
+        "Among 151,937 classes, in each dtype and with or without replacement, `multinomial` can "
+        "pick any class, and unlikely classes get their share.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so, but not with replacement in 16 bits.",
+        since=3,
     ),
 )

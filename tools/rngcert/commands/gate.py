@@ -32,6 +32,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         help="do not gate: rewrite --expect FILE from the report, keeping its reasons",
     )
     add("--reason", metavar="TEXT", help="with --update, the reason for newly listed cases")
+    add("-v", "--verbose", action="store_true", help="give each problem a line of its own")
     parser.set_defaults(handler=handle)
 
 
@@ -52,7 +53,7 @@ def _gate(args: argparse.Namespace) -> int:
     notes = verdict.notes(report, expected, baseline)
     if args.markdown:
         write_text(args.markdown, output.markdown(report, problems, notes))
-    say(output.text(report, problems, notes))
+    say(output.text(report, problems, notes, args.verbose))
     if args.annotate:
         for command in output.annotations(problems):
             say_verbatim(command)

@@ -113,7 +113,7 @@ def handle(args: argparse.Namespace) -> int:
 
     if expected:
         problems = verdict.judge(report, expected)
-        terminal.say(output.text(report, problems, verdict.notes(report, expected)))
+        terminal.say(output.text(report, problems, verdict.notes(report, expected), args.verbose))
         return DOES_NOT_HOLD if problems else HOLDS
     _show(report, args.verbose)
     return DOES_NOT_HOLD if report.failures else HOLDS

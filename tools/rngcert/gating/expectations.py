@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rngcert.reports.model import OUTCOMES, Case
+from rngcert.reports.causes import manner
+from rngcert.reports.model import OUTCOMES, Case, Result
 from rngcert_conformance.spec import PROFILES
 
 # tomlkit is imported only when it is used, as `rngcert --help` must work without it.
 if TYPE_CHECKING:
     from rngcert.gating.toml_source import Place, TomlSource
 
-VERSION = 1
+#: Version 1 has no `suite`, `features` or `seen`, and lists each case of an unclaimed feature.
+VERSION = 2
 PLACEHOLDER = "TODO"
 #: The specification itself gives the reason for an exempt case.
 NEED_NO_ENTRY = ("pass", "exempt")
@@ -26,6 +28,12 @@ class Entry:
     reason: str
     cases: list[Case]
     comments: list[str] = field(default_factory=list)
+    #: The ways in which the cases failed when the reason was given.
+    seen: list[str] = field(default_factory=list)
+
+    def explains(self, result: Result) -> bool:
+        """Whether a listed case still fails in a way that the reason was given for."""
+        return not self.seen or manner(result) in self.seen
 
 
 @dataclass
@@ -34,6 +42,9 @@ class Expectations:
     profile: str
     entries: list[Entry]
     comments: list[str] = field(default_factory=list)
+    #: The version of rngcert that made the report, and what the backend claimed in it.
+    suite: str | None = None
+    features: list[str] | None = None
 
     def by_case(self) -> dict[Case, Entry]:
         return {case: entry for entry in self.entries for case in entry.cases}
@@ -42,7 +53,19 @@ class Expectations:
 def render(expectations: Expectations) -> str:
     import tomlkit
 
-    head = {"version": VERSION, "device": expectations.device, "profile": expectations.profile}
+    def column(items: list[str]) -> tomlkit.items.Array:
+        array = tomlkit.array().multiline(len(items) > 1)
+        array.extend(items)
+        return array
+
+    head: dict[str, Any] = {
+        "version": 1,
+        "device": expectations.device,
+        "profile": expectations.profile,
+    }
+    if expectations.features is not None:
+        head |= {"version": VERSION, "suite": expectations.suite}
+        head["features"] = column(expectations.features)
     blocks = [_lines(expectations.comments) + tomlkit.dumps(head)]
     for entry in expectations.entries:
         names: dict[str, tomlkit.items.Array] = {}
@@ -54,6 +77,7 @@ def render(expectations: Expectations) -> str:
         blocks.append(
             _lines([*entry.comments, "[[expect]]"])
             + tomlkit.dumps({"outcome": entry.outcome, "reason": reason})
+            + tomlkit.dumps({"seen": column(entry.seen)} if entry.seen else {})
             + "[expect.cases]\n"
             + tomlkit.dumps(names)
         )
@@ -67,10 +91,12 @@ def load(path: Path, allow_placeholders: bool = False) -> Expectations:
     data = source.data
     if "version" not in data:
         raise source.error((), f"not an expectations file: it has no `version = {VERSION}`")
-    if type(data["version"]) is not int or data["version"] != VERSION:
-        message = f"version = {data['version']!r}, but this rngcert reads only version = {VERSION}"
+    if type(data["version"]) is not int or not 1 <= data["version"] <= VERSION:
+        message = f"version = {data['version']!r}, but this rngcert reads version 1 to {VERSION}"
         raise source.error(("version",), message)
-    _check_keys(source, (), data, ("version", "device", "profile", "expect"))
+    current = data["version"] == VERSION
+    added = ("suite", "features") if current else ()
+    _check_keys(source, (), data, ("version", "device", "profile", *added, "expect"))
     device = _string(source, (), data, "device")
     profile = _string(source, (), data, "profile", choices=tuple(PROFILES))
 
@@ -82,15 +108,19 @@ def load(path: Path, allow_placeholders: bool = False) -> Expectations:
     entries = []
     for index, table in enumerate(tables):
         place = ("expect", index)
-        _check_keys(source, place, table, ("outcome", "reason", "cases"))
+        _check_keys(source, place, table, ("outcome", "reason", *("seen",) * current, "cases"))
         outcome = _string(source, place, table, "outcome", choices=EXPECTABLE)
         reason = _string(source, place, table, "reason")
         if reason.startswith(PLACEHOLDER) and not allow_placeholders:
             message = f"replace {PLACEHOLDER} with the reason why these cases do not pass"
             raise source.error((*place, "reason"), message)
-        entries.append(Entry(outcome, reason, _cases(source, place, table, listed)))
+        seen = _strings(source, place, table, "seen") if "seen" in table else []
+        entries.append(Entry(outcome, reason, _cases(source, place, table, listed), seen=seen))
 
     expectations = Expectations(device, profile, entries)
+    if current:
+        expectations.suite = _string(source, (), data, "suite")
+        expectations.features = _strings(source, (), data, "features")
     for where, comment in source.comments():
         # Only `expect` has anything below it.
         owner = entries[int(where[1])] if len(where) > 1 else expectations
@@ -122,6 +152,15 @@ def _string(
     if choices and value not in choices:
         message = f"`{key}` is {value!r}, but must be one of {', '.join(choices)}"
         raise source.error((*place, key), message)
+    return value
+
+
+def _strings(source: TomlSource, place: Place, table: dict[str, Any], key: str) -> list[str]:
+    if key not in table:
+        raise source.error(place, f"`{key}` is missing")
+    value = table[key]
+    if not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
+        raise source.error((*place, key), f'`{key}` must be a list: ["text", ...]')
     return value
 
 

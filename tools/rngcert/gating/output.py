@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from rngcert.gating.expectations import PLACEHOLDER, Expectations
 from rngcert.gating.verdict import Problem
-from rngcert.reports.causes import SHOWN, causes
+from rngcert.reports.causes import SHOWN, Cause, key
 from rngcert.reports.escape import for_markdown, for_workflow_command
-from rngcert.reports.model import Report
-from rngcert.reports.terminal import cause_line, explain, summary
+from rngcert.reports.model import FAILURES, Report
+from rngcert.reports.terminal import TITLE_LIMIT, abridge, explain, summary
 
 # GitHub drops a job summary above 1 MiB, and shows ten error annotations for a step.
 SUMMARY_ROWS = 100
@@ -23,25 +23,43 @@ def headline(problems: Sequence[Problem]) -> str:
     return f"Gate blocked by {len(problems)} problem{'s' if len(problems) > 1 else ''}"
 
 
-def text(report: Report, problems: Sequence[Problem], notes: Sequence[str] = ()) -> str:
-    """The causes, then every problem by kind. The first few of each kind are explained in full."""
-    lines = []
-    if len(problems) > EXPLAINED:
-        found = causes(problem.result for problem in problems if problem.result)
-        numbered = (cause_line(*each) for each in enumerate(found[:SHOWN], start=1))
-        lines += [f"{headline(problems)}.", *numbered, ""]
+def text(
+    report: Report, problems: Sequence[Problem], notes: Sequence[str] = (), verbose: bool = False
+) -> str:
+    """The problems by kind, with like ones on one line. The first few are explained in full."""
+    lines = [f"{headline(problems)}.", ""] if len(problems) > EXPLAINED else []
     for kind in dict.fromkeys(problem.kind for problem in problems):
         same = [problem for problem in problems if problem.kind == kind]
+        groups = [[problem] for problem in same] if verbose else _alike(same)
         lines.append(f"{kind} ({len(same)})")
-        for position, problem in enumerate(same):
-            if problem.result and position < EXPLAINED:
-                note = f": {problem.detail}" if problem.detail != problem.result.seen else ""
-                lines.append(f"  {problem.subject}{note}")
-                lines.append(textwrap.indent(explain(problem.result), "  "))
+        for position, group in enumerate(groups if verbose else groups[:SHOWN]):
+            first, subjects = group[0], abridge([problem.subject for problem in group])
+            if first.result and first.result.outcome in FAILURES:
+                cause = Cause([problem.result for problem in group if problem.result])
+                changed = f": {first.detail}" if first.detail != first.result.seen else ""
+                if position < EXPLAINED:
+                    lines.append(f"  {subjects}{changed}")
+                    lines.append(textwrap.indent(explain(cause.example), "  "))
+                else:
+                    lines.append(f"  {subjects}{changed}: {cause.title[:TITLE_LIMIT]}")
+            elif first.result:
+                lines += [f"  {subjects}", textwrap.indent(explain(first.result), "  ")]
             else:
-                lines.append(f"  {problem.subject}: {_first_line(problem.detail)}")
+                lines.append(f"  {subjects}: {_first_line(first.detail)}")
+        if not verbose and (rest := sum(map(len, groups[SHOWN:]))):
+            lines.append(f"  and {rest} more, which -v lists")
         lines.append("")
     return "\n".join([*lines, *notes, summary(report), f"{headline(problems)}."])
+
+
+def _alike(problems: Sequence[Problem]) -> list[list[Problem]]:
+    """Grouped by cause, or else by detail, the largest group first."""
+    groups: dict[tuple[str, ...], list[Problem]] = {}
+    for problem in problems:
+        groups.setdefault(key(problem.result) if problem.result else (problem.detail,), []).append(
+            problem
+        )
+    return sorted(groups.values(), key=len, reverse=True)
 
 
 def markdown(report: Report, problems: Sequence[Problem], notes: Sequence[str] = ()) -> str:
@@ -54,7 +72,7 @@ def markdown(report: Report, problems: Sequence[Problem], notes: Sequence[str] =
         subject, detail = problem.subject[:SUMMARY_CELL], problem.detail[:SUMMARY_CELL]
         lines.append(f"| {problem.kind} | {for_markdown(subject)} | {for_markdown(detail)} |")
     if len(problems) > SUMMARY_ROWS:
-        lines += ["", f"The log lists {len(problems) - SUMMARY_ROWS} more."]
+        lines += ["", f"`rngcert gate -v` lists {len(problems) - SUMMARY_ROWS} more."]
     return "\n".join(lines) + "\n"
 
 

@@ -5,45 +5,50 @@ from dataclasses import replace
 from rngcert.errors import CommandError
 from rngcert.gating.expectations import NEED_NO_ENTRY, PLACEHOLDER, Entry, Expectations
 from rngcert.gating.verdict import coverage_problems
+from rngcert.reports.causes import Cause, key, manner
 from rngcert.reports.escape import for_log, printable
-from rngcert.reports.model import Report, Result, device_type
+from rngcert.reports.model import FAILURES, Report, Result, device_type
 
-HINT_LENGTH = 120
+HINT_LENGTH = 200
 
 
 def regenerate(report: Report, old: Expectations | None, reason: str | None) -> Expectations:
-    """List every case that does not pass. One whose outcome is unchanged keeps its reason.
+    """List every case that needs it. One that fails as it did keeps its reason.
 
-    The others get `reason`, or else a placeholder that the gate refuses.
+    The others get `reason`, or else a placeholder for each cause, which the gate refuses.
     """
     for problem in coverage_problems(report, old):
         raise CommandError(for_log(f"cannot update from this report: {problem}"))
     old = old or Expectations(device_type(report.backend.device), report.settings.profile, [])
-    unlisted = {r.case: r for r in report.results if r.outcome not in NEED_NO_ENTRY}
-    order = {result.case: position for position, result in enumerate(report.results)}
+    listed = old.by_case()
+    entries: dict[tuple[str, str], Entry] = {}
+    for entry in old.entries:  # Those with one outcome and one reason become one.
+        merged = entries.setdefault((entry.outcome, entry.reason), Entry(entry.outcome, entry.reason, []))
+        merged.comments += entry.comments
+    placeholders: dict[tuple[str, ...], str] = {}
 
-    entries = []
-    for entry in old.entries:
-        cases = [c for c in entry.cases if c in unlisted and unlisted[c].outcome == entry.outcome]
-        for case in cases:
-            del unlisted[case]
-        if cases:
-            entries.append(replace(entry, cases=cases))
+    for result in report.results:
+        if result.outcome in NEED_NO_ENTRY or report.lacks_claim(result):
+            continue
+        before = listed.get(result.case)
+        if before and before.outcome == result.outcome and before.explains(result):
+            text = before.reason
+        else:
+            text = reason or placeholders.setdefault(key(result), _placeholder(result))
+        entry = entries.setdefault((result.outcome, text), Entry(result.outcome, text, []))
+        entry.cases.append(result.case)
+        if result.outcome in FAILURES and manner(result) not in entry.seen:
+            entry.seen.append(manner(result))
 
-    by_reason = {(entry.outcome, entry.reason): entry for entry in entries}
-    placeholders: dict[tuple[str, str], str] = {}
-    for case, result in unlisted.items():
-        text = reason or placeholders.setdefault((case.requirement, result.outcome), _hint(result))
-        key = (result.outcome, text)
-        if key not in by_reason:
-            by_reason[key] = Entry(*key, cases=[])
-            entries.append(by_reason[key])
-        by_reason[key].cases.append(case)
-
-    for entry in entries:
-        entry.cases.sort(key=order.__getitem__)
-    return replace(old, profile=report.settings.profile, entries=entries)
+    return replace(
+        old,
+        profile=report.settings.profile,
+        entries=[entry for entry in entries.values() if entry.cases],
+        suite=report.suite,
+        features=report.backend.features,
+    )
 
 
-def _hint(result: Result) -> str:
-    return printable(f"{PLACEHOLDER}: {' '.join(result.seen.split())[:HINT_LENGTH]}")
+def _placeholder(result: Result) -> str:
+    title = " ".join(Cause([result]).title.split())
+    return printable(f"{PLACEHOLDER}: {title[:HINT_LENGTH]}")

@@ -1,12 +1,13 @@
 """Everything that blocks a release, and what is worth a note."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from rngcert.gating.expectations import Expectations
-from rngcert.reports.causes import fails_alike, gist
+from rngcert.reports.causes import SHOWN, fails_alike, gist, manner
 from rngcert.reports.model import Report, Result, device_type
-from rngcert_conformance.spec import PROFILES, REQUIREMENTS
+from rngcert.reports.terminal import abridge
+from rngcert_conformance.spec import PROFILES, REQUIREMENTS, is_folded
 
 UNEXPECTED = {
     "fail": "new failure",
@@ -39,6 +40,7 @@ def judge(
     problems += _outcome_problems(report, expectations)
     if whole and expectations:
         problems += _stale_entries(report, expectations)
+        problems += _dropped_claims(report, expectations.features or [], "the expectations claim")
     if whole and baseline:
         problems += _baseline_problems(report, baseline)
     return problems
@@ -50,15 +52,26 @@ def notes(
     """What does not block: listed failures that have changed, and how much was compared."""
     entries = expectations.by_case() if expectations else {}
     before = {result.case: result for result in baseline.failures} if baseline else {}
-    lines, missing = [], 0
+    changes: dict[str, list[str]] = {}
+    missing = 0
     for result in report.failures:
         entry, old = entries.get(result.case), before.get(result.case)
         if entry is None or not _excuses(entry.outcome, result.outcome):
             continue
         missing += entry.outcome != result.outcome
-        if old and not fails_alike(old, result):
-            was, now = (f"expected {gist(r.expected)}; saw {gist(r.seen)}" for r in (old, result))
-            lines.append(f"Note: {result.case} fails in another way. Before: {was}. Now: {now}.")
+        if not entry.explains(result) or (old and not fails_alike(old, result)):
+            changes.setdefault(manner(result), []).append(str(result.case))
+    lines = [
+        f"Note: {abridge(cases)} {'fail' if cases[1:] else 'fails'} in another way now: {gist(how)}."
+        for how, cases in list(changes.items())[:SHOWN]
+    ]
+    if len(changes) > SHOWN:
+        lines.append(f"Note: listed cases fail in {len(changes) - SHOWN} more new ways.")
+    if expectations and (expectations.suite or "") != report.suite and report.version > 2:
+        lines.append(
+            "Note: another release of rngcert wrote the expectations. If this one finds more, "
+            "the backend need not have changed; --update lists the new cases."
+        )
     if missing:
         lines.append(
             f"Note: an op is missing in {missing} of the cases listed as fail; "
@@ -72,7 +85,7 @@ def notes(
     compared = sum(map(bool, baseline.streams.values())) if comparable else 0
     line = f"Compared {compared} of {len(baseline.streams)} streams with the baseline"
     if absent := [name for name, digest in baseline.streams.items() if digest is None]:
-        line += f", which has no digest of {', '.join(absent)}"
+        line += f", which has no digest of {abridge(absent)}"
     return [*lines, f"{line}."]
 
 
@@ -115,10 +128,9 @@ def _scope_problems(report: Report, device: str, profile: str, source: str) -> I
 
 def _outcome_problems(report: Report, expectations: Expectations | None) -> Iterator[Problem]:
     entries = expectations.by_case() if expectations else {}
-    # An adapter that ships with the suite cannot drop a claim. Any other needs its gaps listed.
-    fixed_claims = not expectations and report.backend.adapter.startswith("rngcert_conformance.")
+    needs_no_entry = _unclaimed_as_before(report, expectations)
     for result in report.results:
-        if result.outcome == "exempt" or (result.outcome == "unsupported" and fixed_claims):
+        if result.outcome == "exempt" or (result.outcome == "unsupported" and needs_no_entry(result)):
             continue
         subject = str(result.case)
         entry = entries.get(result.case)
@@ -133,10 +145,33 @@ def _outcome_problems(report: Report, expectations: Expectations | None) -> Iter
             yield Problem("changed outcome", subject, detail, result)
 
 
+def _unclaimed_as_before(
+    report: Report, expectations: Expectations | None
+) -> Callable[[Result], bool]:
+    """Tells the unsupported cases that cannot hide a dropped claim."""
+    if expectations is None:
+        # An adapter that ships with the suite cannot drop a claim.
+        return lambda result: report.backend.adapter.startswith("rngcert_conformance.")
+    if expectations.features is not None:
+        return report.lacks_claim
+    # A file of version 1 shows what is not claimed by listing the cases that existed then.
+    listed = {case for case, entry in expectations.by_case().items() if entry.outcome == "unsupported"}
+    lacking = [result.unclaimed for result in report.results if result.case in listed]
+    known = {features[0] for features in lacking if len(features) == 1}
+    newer = {requirement.id for requirement in REQUIREMENTS.values() if requirement.since > 2}
+    return lambda result: result.case.requirement in newer or not known.isdisjoint(result.unclaimed)
+
+
+def _dropped_claims(report: Report, claims: list[str], source: str) -> Iterator[Problem]:
+    for feature in claims:
+        if feature not in report.backend.features:
+            yield Problem("dropped claim", feature, f"{source} it")
+
+
 def _stale_entries(report: Report, expectations: Expectations) -> Iterator[Problem]:
     cases = {result.case for result in report.results}
     for case in expectations.by_case():
-        if case not in cases:
+        if case not in cases and not is_folded(*case):
             yield Problem("stale entry", str(case), "the run has no such case")
 
 
@@ -156,9 +191,7 @@ def _baseline_problems(report: Report, baseline: Report) -> Iterator[Problem]:
         for result in baseline.results:
             if result.case not in cases:
                 yield Problem("missing check", str(result.case), "the baseline has it")
-    for feature in baseline.backend.features:
-        if feature not in report.backend.features:
-            yield Problem("dropped claim", feature, "the baseline claims it")
+    yield from _dropped_claims(report, baseline.backend.features, "the baseline claims")
     for name, before in baseline.streams.items():
         now = report.streams.get(name)
         if before is not None and now != before:

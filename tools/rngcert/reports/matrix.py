@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rngcert.reports.model import FAILURES, NOT_BINDING, UNCLAIMED, Report, Result
+from rngcert.reports.model import FAILURES, NOT_BINDING, Report, Result
 
 WORST_FIRST = ("crash", "timeout", "error", "fail", "missing", "skip", "pass", *NOT_BINDING)
 
@@ -25,9 +25,7 @@ class Cell:
     @property
     def unclaimed(self) -> list[str]:
         """The features for want of which cases were not run."""
-        reasons = (result.seen for result in self.results if result.seen.startswith(UNCLAIMED))
-        lists = (reason.removeprefix(UNCLAIMED).split(", ") for reason in reasons)
-        return sorted({feature for features in lists for feature in features})
+        return sorted({feature for result in self.results for feature in result.unclaimed})
 
     @property
     def text(self) -> str:

@@ -57,6 +57,17 @@ class Result:
     where: str = ""
     #: Not stored, since it differs in every run.
     seconds: float | None = field(default=None, compare=False)
+    #: The exceptions that led to the one seen, the latest first.
+    chain: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    #: A key of `spec.CAUSES`, if the suite knows what lies behind the result.
+    cause: str = ""
+
+    @property
+    def unclaimed(self) -> list[str]:
+        """The features for want of which the case was not run."""
+        wanting = self.outcome == "unsupported" and self.seen.startswith(UNCLAIMED)
+        return self.seen.removeprefix(UNCLAIMED).split(", ") if wanting else []
 
 
 @dataclass(frozen=True)
@@ -124,6 +135,10 @@ class Report:
     @property
     def failures(self) -> list[Result]:
         return [result for result in self.results if result.outcome in FAILURES]
+
+    def lacks_claim(self, result: Result) -> bool:
+        """Whether the case needs a feature that the backend does not claim, and so has no verdict."""
+        return not set(result.unclaimed) <= set(self.backend.features)
 
     def by_requirement(self) -> dict[str, list[Result]]:
         groups: dict[str, list[Result]] = {requirement: [] for requirement in self.requirements}

@@ -9,9 +9,11 @@ from rngcert.reports.causes import SHOWN, Cause, causes
 from rngcert.reports.escape import for_log, printable
 from rngcert.reports.matrix import Matrix
 from rngcert.reports.model import FAILURES, NOT_BINDING, Report, Result, tally
+from rngcert_conformance.spec import CAUSES
 
 NAMES_SHOWN = 3
 TITLE_LIMIT = 160
+WIDTH = 87
 
 
 def say(text: str = "") -> None:
@@ -41,14 +43,18 @@ def heading(report: Report) -> str:
 
 
 def explain(result: Result) -> str:
-    """What was expected and seen, and how to see it again."""
-    fields = {
-        "expected": result.expected,
-        "seen": result.seen,
-        "where": result.where,
-        "reproduce": result.reproduce,
-    }
-    return "\n".join(_field(name, text) for name, text in fields.items() if text)
+    """What was expected and seen, what explains it, and how to see it again."""
+    known = CAUSES.get(result.cause)
+    fields = [
+        ("expected", result.expected),
+        ("seen", result.seen),
+        *(("caused by", text) for text in result.chain),
+        *(("warning", text) for text in result.warnings),
+        ("where", result.where),
+        ("what to do", textwrap.fill(known.advice, WIDTH) if known else ""),
+        ("reproduce", result.reproduce),
+    ]
+    return "\n".join(_field(name, text) for name, text in fields if text)
 
 
 def verdict(report: Report) -> str:
@@ -80,26 +86,38 @@ def findings(report: Report, verbose: bool) -> Iterator[str]:
         yield from failure_list(report, verbose)
     elif found:
         yield "-v explains every failed case."
-    unchecked = Counter(
-        f"{result.outcome}: {result.seen}"
-        for result in report.results
-        if result.outcome in ("skip", *NOT_BINDING)
-    )
-    if unchecked:
-        yield "\n".join(f"{count:5} {reason}" for reason, count in sorted(unchecked.items()))
+    if unchecked := _unchecked(report, {cause.results[0].cause: n for n, cause in found}):
+        yield unchecked
+
+
+def _unchecked(report: Report, numbers: dict[str, int]) -> str:
+    """A line for each reason why cases have no verdict. `numbers` are those of known causes."""
+    groups: dict[str, list[Result]] = {}
+    for result in report.results:
+        if result.outcome in ("skip", *NOT_BINDING):
+            groups.setdefault(f"{result.outcome}: {result.seen}", []).append(result)
+    lines = []
+    for reason, results in sorted(groups.items()):
+        lines.append(f"{len(results):5} {reason}")
+        if known := CAUSES.get(results[0].cause):
+            number = numbers.get(results[0].cause)
+            advice = f"These wait for cause {number}." if number else known.advice
+            lines.append(textwrap.indent(textwrap.fill(advice, WIDTH), " " * 6))
+    return "\n".join(lines)
 
 
 def cause_line(number: int, cause: Cause) -> str:
     title = cause.title if len(cause.title) <= TITLE_LIMIT else f"{cause.title[:TITLE_LIMIT]} [...]"
     where = abridge(cause.requirements)
-    return f"Cause {number}, {cause.count} of {where}: {cause.example.outcome}: {title}"
+    outcome = "" if cause.known else f"{cause.example.outcome}: "
+    return f"Cause {number}, {cause.count} of {where}: {outcome}{title}"
 
 
 def _cause_details(cause: Cause) -> str:
     example = cause.example
     lines = [_field("example", str(example.case))]
     if len(cause.missing_ops) > 1:
-        lines.append(_field("missing", textwrap.fill(", ".join(cause.missing_ops), 87)))
+        lines.append(_field("missing", textwrap.fill(", ".join(cause.missing_ops), WIDTH)))
     return "\n".join([*lines, explain(example)])
 
 

@@ -91,4 +91,6 @@ def _environment() -> dict[str, str]:
             environment[key] = os.pathsep.join(absolute)
     # Most draws are small, and between them idle OpenMP threads would spin on a core.
     environment.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # A few are huge, and with small pages the kernel would spend longer on them than the draw.
+    environment.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     return {**environment, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "NO_COLOR": "1"}

@@ -75,8 +75,11 @@ class Relay:
             self._finished.add(report.nodeid)
             reports = self._reports.pop(report.nodeid)
             seconds = sum(each.duration for each in reports)
-            digest = dict(report.user_properties).get("digest")
-            self._emit(item=report.nodeid, result=_result(reports), seconds=seconds, digest=digest)
+            properties: dict[str, Any] = dict(report.user_properties)
+            digest, result = properties.get("digest"), _result(reports)
+            if result["outcome"] != "pass":
+                result |= properties.get("context", {})
+            self._emit(item=report.nodeid, result=result, seconds=seconds, digest=digest)
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         if error and node.gateway.id not in self._greeted:

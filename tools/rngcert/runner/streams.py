@@ -1,21 +1,33 @@
 """Digests of draws from fixed seeds, which show that a release changed its numbers.
 
 A name is a promise: a baseline holds digests by name, so a different draw needs a new name.
+That includes a change to the `values` of an op in the table.
 """
 
+import functools
 import hashlib
 from collections.abc import Callable
 
+import pytest
 import torch
 
 from rngcert_conformance.backend import Backend
+from rngcert_conformance.samplers import rand
+from rngcert_conformance.table import CELLS, MEDIUM, Cell
 
 SEED = 0x5EED_0123_4567
 SIZE = 1031
+#: Odd, and more than any GPU has threads for four elements each.
+LARGE = 1_100_003
 
 
 def _weights(backend: Backend) -> torch.Tensor:
     return torch.ones(SIZE, device=backend.device)
+
+
+def _of_cell(cell: Cell, backend: Backend) -> torch.Tensor:
+    """In a shape that the checks use too, so that it costs no compile."""
+    return torch.from_numpy(cell.require(backend).draw(backend, MEDIUM))
 
 
 STREAMS: dict[str, Callable[[Backend], torch.Tensor]] = {
@@ -29,6 +41,12 @@ STREAMS: dict[str, Callable[[Backend], torch.Tensor]] = {
     "exponential": lambda b: _weights(b).exponential_(),
     "multinomial": lambda b: torch.multinomial(_weights(b), 64, replacement=True),
     "dropout": lambda b: torch.nn.functional.dropout(_weights(b), 0.3) != 0,
+    "rand-large": lambda b: torch.rand(LARGE, device=b.device),
+    "randn-bfloat16-large": lambda b: torch.randn(LARGE, device=b.device, dtype=torch.bfloat16),
+    "dropout-bfloat16-large": lambda b: torch.nn.functional.dropout(
+        torch.ones(LARGE, dtype=torch.bfloat16).to(b.device), 0.3
+    ),
+    **{f"table/{name}": functools.partial(_of_cell, cell) for name, cell in CELLS.items()},
 }
 
 
@@ -37,7 +55,7 @@ def digest(backend: Backend, name: str) -> str | None:
     try:
         with backend.isolated():
             first, second = _digest_once(backend, name), _digest_once(backend, name)
-    except Exception:
+    except (Exception, pytest.skip.Exception):
         return None
     return first if first == second else None
 
@@ -46,7 +64,8 @@ def _digest_once(backend: Backend, name: str) -> str:
     backend.sync()
     backend.manual_seed(SEED)
     # The second draw shows how far the first one moved the state.
-    draws = [STREAMS[name](backend) for _ in range(2)]
+    draw = STREAMS[name]
+    draws = [draw(backend), rand(backend).flatten() if name.startswith("table/") else draw(backend)]
     backend.sync()
     values = torch.cat([draw.cpu().double() for draw in draws]).numpy()
     return hashlib.sha256(values.astype("<f8").tobytes()).hexdigest()[:16]

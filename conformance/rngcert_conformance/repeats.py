@@ -1,0 +1,108 @@
+"""Tests that numbers are not used twice: by a period, an overlap, or elements left unwritten.
+
+They work on any variates, in any dtype. Most first reduce each to one bit, its side of the median.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.fft
+
+from .failure import Mismatch
+from .stats import judge
+
+#: Neither side of the median may have a larger share.
+_LOPSIDED = 0.7
+#: `no_stretch` looks for this many stretches of each piece.
+_PROBES = 64
+#: `no_overlap` compares up to this many elements. Longer overlaps are a correlation.
+_SHORT = 512
+
+
+def sides(what: str, *draws: np.ndarray) -> list[np.ndarray]:
+    """For each variate, whether it lies above the median of the first draw's start."""
+    start = draws[0][:4096]
+    middle = np.partition(start, start.size // 2)[start.size // 2]
+    above = min(np.greater, np.greater_equal, key=lambda f: abs(f(start, middle).mean() - 0.5))
+    if start.size == 4096 and not 1 - _LOPSIDED < above(start, middle).mean() < _LOPSIDED:
+        raise Mismatch(f"{what} to vary as its distribution does", f"mostly {middle}")
+    return [above(draw, middle) for draw in draws]
+
+
+def uncorrelated(first: np.ndarray, second: np.ndarray | None, what: str) -> None:
+    """Test two rows of bits at every lag, or one against itself, with Azuma's bound."""
+    n, mean = first.size, first.mean()
+    size = scipy.fft.next_fast_len(2 * n, real=True)
+    spectra = [
+        scipy.fft.rfft(np.subtract(bits, mean, dtype=np.float32), size)
+        for bits in (first, second)
+        if bits is not None
+    ]
+    sums = scipy.fft.irfft(spectra[0] * spectra[-1].conj(), size)
+    lags = np.arange(1, n) if second is None else np.arange(1 - n, n)
+    scores = np.square(sums[lags]) / (n - np.abs(lags)).astype(np.float32)
+    worst = int(scores.argmax())
+    lag, bound = int(lags[worst]), max(mean, 1 - mean) ** 4
+    share = sums[lag] / (n - abs(lag)) / max(mean * (1 - mean), 1e-9)
+    judge(
+        2 * lags.size * math.exp(-scores[worst] / (2 * bound)),
+        f"{what} to be independent at every lag",
+        f"a correlation of {share:.2f} at lag {lag}",
+    )
+
+
+def no_stretch(pieces: Sequence[np.ndarray], what: str) -> None:
+    """Test that 128 bits in a row, from the ends and the inside of each piece, occur only once."""
+    pieces = [piece for piece in pieces if piece.size >= 192]
+    if not pieces:
+        return
+    words = [np.packbits(bits[bits.size % 64 :]).view(">u8").astype(np.uint64) for bits in pieces]
+    known = np.sort(np.concatenate([_digest(each[:-1], each[1:]) for each in words]))
+    shifts = np.arange(64, dtype=np.uint64)
+    chance = known.size * len(pieces) * _PROBES * 64 * (_LOPSIDED**128 + 2.0**-64)
+    start = 0
+    for bits, each in zip(pieces, words, strict=True):
+        places = np.unique(np.linspace(0, each.size - 3, _PROBES).astype(int))[:, None]
+        halves = (
+            each[places + i] << shifts | each[places + i + 1] >> np.uint64(1) >> 63 - shifts
+            for i in (0, 1)
+        )
+        probes = _digest(*halves)
+        # A probe that is not shifted finds itself.
+        following = (np.searchsorted(known, probes) + (shifts == 0)).clip(max=known.size - 1)
+        found = (known[following] == probes) & ((shifts > 0) | (probes != known[-1]))
+        if found.any():
+            at = start + bits.size % 64 + 64 * int(places[found.any(axis=1)][0, 0])
+            judge(chance, f"{what} to repeat nowhere", f"the numbers near element {at} twice")
+        start += bits.size
+
+
+def no_overlap(first: np.ndarray, second: np.ndarray, commonest: float, what: str) -> None:
+    """Test that `second` does not open with the last few of `first`."""
+    lengths = np.flatnonzero(first[::-1][:_SHORT] == second[0]) + 1
+    shared = next((n for n in lengths[::-1] if np.array_equal(first[-n:], second[:n])), 0)
+    seen = f"the last {shared} of one open the next"
+    judge(commonest**shared / (1 - commonest), f"{what} to share no numbers", seen)
+
+
+def all_written(draws: Sequence[np.ndarray], commonest: float, what: str) -> None:
+    """Test that no elements are the same in all of some independent draws.
+
+    `commonest` bounds the probability of any one value.
+    """
+    fixed = np.logical_and.reduce([draw == draws[0] for draw in draws[1:]])
+    moving = np.concatenate([[-1], np.flatnonzero(~fixed), [fixed.size]])
+    runs, chance = np.diff(moving) - 1, commonest ** (len(draws) - 1)
+    # A run at the end is the usual fault, and is judged without the other places' chances.
+    for run, places in ((runs.size - 1, 1), (int(runs.argmax()), fixed.size)):
+        judge(
+            places * chance ** int(runs[run]),
+            f"each element of {what} to change with the seed",
+            f"{runs[run]} that never do, from element {moving[run] + 1} of {fixed.size}",
+        )
+
+
+def _digest(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    mixed = (first ^ first >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+    return mixed + second
