@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "wheel.h"
+#include "native_calls.h"
 
 namespace py = pybind11;
 using namespace pybind11::literals;
@@ -265,6 +265,10 @@ XlaOp ReduceWindowWithGeneralPadding(XlaOp x, XlaOp init, const XlaComputation& 
                 py::dict("computation"_a = computation.handle->object,
                          "window_dimensions"_a = AsTuple(window_dimensions),
                          "window_strides"_a = AsTuple(window_strides), "padding"_a = "valid"));
+}
+
+XlaOp Call(XlaBuilder*, const XlaComputation& computation, const std::vector<XlaOp>& operands) {
+  return Create("Call", operands, py::dict("computation"_a = computation.handle->object));
 }
 
 XlaOp While(const XlaComputation& condition, const XlaComputation& body, XlaOp init) {
