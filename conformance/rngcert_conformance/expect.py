@@ -44,11 +44,14 @@ def different(first: Any, second: Any, what: str) -> None:
 
 
 @contextlib.contextmanager
-def error(what: str, *types: type[Exception], naming: tuple[str, ...] = ()) -> Iterator[None]:
+def error(
+    what: str, *types: type[Exception], naming: tuple[str, ...] = (), op_exists: bool = False
+) -> Iterator[None]:
     """Fail unless the block raises one of `types`, with each of `naming` in its message.
 
     A backend that lacks the op has refused nothing, so that error counts only if `types` has
-    `NotImplementedError` itself. Make a valid call first, to show that the op is there.
+    `NotImplementedError` itself. Make a valid call first, to show that the op is there. With
+    `op_exists`, that error is a wrong answer and not a missing op.
     """
     expected = f"{' or '.join(kind.__name__ for kind in types)} for {what}"
     if naming:
@@ -56,7 +59,7 @@ def error(what: str, *types: type[Exception], naming: tuple[str, ...] = ()) -> I
     try:
         yield
     except Exception as raised:
-        if is_missing(raised) and NotImplementedError not in types:
+        if is_missing(raised) and NotImplementedError not in types and not op_exists:
             raise
         message = str(raised).lower()
         if not isinstance(raised, types) or not all(word.lower() in message for word in naming):

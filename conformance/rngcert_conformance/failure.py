@@ -1,13 +1,17 @@
 """How a check says that a backend is wrong."""
 
+import itertools
 import linecache
 import re
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 #: What a check expects of every call, unless it says otherwise.
 NO_ERROR = "no error"
+
+#: A result carries at most this many chained exceptions, and as many warnings.
+CONTEXT = 3
 
 # How torch says that an op exists, but not for this dtype.
 _WRONG_DTYPE = re.compile(r"not implemented for '\w+'")
@@ -22,9 +26,11 @@ class Mismatch(AssertionError):
     `plot` is a histogram: `title`, `edges`, and the `seen` and `expected` count of each bin.
     """
 
-    #: `located` sets these: the line that raised, and whether the backend lacks an op.
+    #: `located` sets these: the line that raised, whether the backend lacks an op, and the
+    #: exceptions that led to the one seen, the latest first.
     where = ""
     missing = False
+    chain: Sequence[str] = ()
 
     def __init__(
         self, expected: str, seen: str, reproduce: str = "", plot: dict[str, Any] | None = None
@@ -34,6 +40,11 @@ class Mismatch(AssertionError):
         self.seen = seen
         self.reproduce = reproduce
         self.plot = plot
+
+    @property
+    def raised(self) -> bool:
+        """Whether a call that should have worked raised."""
+        return self.expected == NO_ERROR
 
     def __str__(self) -> str:
         return f"expected {self.expected}; saw {self.seen}"
@@ -51,7 +62,9 @@ def located(error: BaseException, lacks: Callable[[BaseException], bool] = is_mi
     else:
         mismatch, origin = Mismatch(NO_ERROR, f"{type(error).__name__}: {error}"), error
     if not mismatch.where:
-        mismatch.where, mismatch.missing = _where(origin), lacks(origin)
+        # Where a check waits for an error, the op has been seen to work.
+        mismatch.where, mismatch.missing = _where(origin), mismatch.raised and lacks(origin)
+        mismatch.chain = list(itertools.islice(_chain(origin), CONTEXT))
     return mismatch
 
 
@@ -68,6 +81,12 @@ def details(
         "where": mismatch.where,
         "missing": mismatch.missing,
     }
+
+
+def _chain(error: BaseException) -> Iterator[str]:
+    while earlier := error.__cause__ or (not error.__suppress_context__ and error.__context__):
+        error = earlier
+        yield f"{type(error).__name__}: {error}"
 
 
 def _where(error: BaseException) -> str:

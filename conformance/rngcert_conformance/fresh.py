@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
@@ -59,6 +60,9 @@ def run(backend: Backend | Source, function: Callable[..., T], /, **arguments: A
         if not (folder / "answer").exists():
             raise failure.Mismatch("a result from a new process", keeper.describe_exit(status))
         kind, value = pickle.loads((folder / "answer").read_bytes())
+        warned = pickle.loads((folder / "warnings").read_bytes())
+    for message in warned if kind != "result" else ():
+        warnings.warn(message, stacklevel=2)
     if kind == "skip":
         pytest.skip(value)
     if kind == "error":
@@ -128,17 +132,20 @@ def _serve(descriptor: int, source: tuple[Any, ...]) -> None:
 
 def _answer(folder: str) -> None:
     backend = None
+    warned: list[warnings.WarningMessage] = []
     try:
         backend = load(*pickle.loads(Path(folder, "source").read_bytes()))
         function, arguments = pickle.loads(Path(folder, "request").read_bytes())
         gc.freeze()
         gc.enable()
-        answer = pickle.dumps(("result", function(backend, **arguments)))
+        with warnings.catch_warnings(record=True) as warned:
+            answer = pickle.dumps(("result", function(backend, **arguments)))
     except pytest.skip.Exception as skip:
         answer = pickle.dumps(("skip", skip.msg))
     except Exception as error:  # Not every exception pickles, and no traceback does.
         traceback.print_exc()
         lacks = backend.lacks if backend else failure.is_missing
         answer = pickle.dumps(("error", failure.located(error, lacks)))
+    Path(folder, "warnings").write_bytes(pickle.dumps([str(each.message) for each in warned]))
     Path(folder, "answer").write_bytes(answer)
     gc.freeze()  # Or Python scans everything several times on the way out.

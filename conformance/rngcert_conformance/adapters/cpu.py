@@ -13,6 +13,7 @@ from .newer_torch import has_stateless_kernels
 class CpuBackend(Backend):
     features = frozenset(
         {
+            "autocast",
             "bare_fork_rng",
             "compile",
             "complex",

@@ -8,6 +8,7 @@ from . import newer_torch
 
 class CudaBackend(Backend):
     features = Backend.features | {
+        "autocast",
         "bare_fork_rng",
         "compile",
         "dtensor",

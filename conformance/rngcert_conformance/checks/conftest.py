@@ -1,17 +1,20 @@
 """Ties each check to its requirement, and gives it the backend under test."""
 
+import warnings
 from collections.abc import Generator, Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
 
-from rngcert_conformance import failure, fresh, options, premises, reproduce
+from rngcert_conformance import diagnosis, failure, fresh, options, premises, reproduce
 from rngcert_conformance.backend import Backend, BackendError, Source, load
 from rngcert_conformance.spec import REQUIREMENTS, Requirement
 
 _OPTIONS = "rngcert_conformance.options"
 _BACKEND = pytest.StashKey[Backend]()
 _REQUIREMENT = pytest.StashKey[Requirement]()
+_WARNINGS = pytest.StashKey[list[warnings.WarningMessage]]()
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -61,14 +64,15 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     presumed = [name for mark in item.iter_markers("presumes") for name in mark.args]
-    try:
-        yield
-    except failure.Mismatch:
-        if premises.REPEATS in presumed:
-            premises.confirm(_load(item.config), [premises.REPEATS])
-        raise
-    if presumed:
-        premises.confirm(_load(item.config), presumed)
+    with warnings.catch_warnings(record=True) as item.stash[_WARNINGS]:
+        try:
+            yield
+        except failure.Mismatch:
+            if premises.REPEATS in presumed:
+                premises.confirm(_load(item.config), [premises.REPEATS])
+            raise
+        if presumed:
+            premises.confirm(_load(item.config), presumed)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -92,6 +96,11 @@ def pytest_runtest_makereport(
         item.user_properties.append(("failure", details))
         report.user_properties.append(("failure", details))
         report.sections.append((f"reproduce {item.stash[_REQUIREMENT].id}", details["reproduce"]))
+    if call.excinfo is not None and not report.passed:
+        context = _context(item, call.excinfo.value)
+        item.user_properties.append(("context", context))
+        if context["warnings"]:
+            report.sections.append(("warnings", "\n".join(context["warnings"])))
     return report
 
 
@@ -110,6 +119,18 @@ def backend(request: pytest.FixtureRequest) -> Iterator[Backend | None]:
 def unloaded(request: pytest.FixtureRequest) -> Source:
     """The backend for `fresh.run`, in a check that must leave the device to new processes."""
     return _source(request.config)
+
+
+def _context(item: pytest.Function, error: BaseException) -> dict[str, Any]:
+    """What explains a case that did not pass."""
+    warned = list(dict.fromkeys(str(each.message) for each in item.stash.get(_WARNINGS, [])))
+    backend, requirement = item.config.stash.get(_BACKEND, None), item.stash[_REQUIREMENT].id
+    context: dict[str, Any] = {"warnings": warned[: failure.CONTEXT]}
+    if isinstance(error, pytest.skip.Exception):
+        return context | {"cause": diagnosis.of_skip(backend, str(error.msg), warned)}
+    mismatch, parameters = failure.located(error), _arguments(item).values()
+    cause = diagnosis.of_failure(backend, requirement, parameters, mismatch, warned)
+    return context | {"chain": list(mismatch.chain), "cause": cause}
 
 
 def _source(config: pytest.Config) -> Source:

@@ -51,8 +51,8 @@ def test_generator_on_cpu_tensor(backend: Backend, name: str) -> None:
     backend.exempt(f"{name} on a CPU tensor")
     generator = backend.generator(1)
     WITH_GENERATOR[name](torch.ones(SHAPE), generator=torch.Generator())  # The call is valid.
-    types = ("cpu", backend.device.type)
-    with expect.error("the device's generator on a CPU tensor", RuntimeError, naming=types):
+    what, types = "the device's generator on a CPU tensor", ("cpu", backend.device.type)
+    with expect.error(what, RuntimeError, naming=types, op_exists=True):
         WITH_GENERATOR[name](torch.ones(SHAPE), generator=generator)
 
 
@@ -60,8 +60,9 @@ def test_generator_on_cpu_tensor(backend: Backend, name: str) -> None:
 def test_dispatch_key(backend: Backend) -> None:
     generator = backend.generator(1)
     key = torch._C._dispatch_key_for_device(backend.device.type)
-    for each in (generator, generator.clone_state()):
-        expect.same(extension.dispatch_keys(each), [key], "the dispatch keys")
+    for what, each in {"a generator": generator, "its clone": generator.clone_state()}.items():
+        seen = ", ".join(extension.dispatch_keys(each))
+        expect.that(seen == key, f"{what} with the dispatch key {key}", f"{what} with {seen}")
 
 
 @pytest.mark.requirement("OP-17")

@@ -1,17 +1,22 @@
 """The numbered requirements. Importing this package does not import torch."""
 
 from . import cuda, devices, execution, generator, ops, philox, seeding, statistics
+from .causes import CAUSES, KnownCause
 from .exemptions import EXEMPTIONS, exemption
+from .folded import is_folded
 from .requirement import FEATURES, PROFILES, Requirement, by_id
 
 __all__ = [
+    "CAUSES",
     "EXEMPTIONS",
     "FEATURES",
     "PROFILES",
     "REQUIREMENTS",
     "SECTIONS",
+    "KnownCause",
     "Requirement",
     "exemption",
+    "is_folded",
 ]
 
 SECTIONS: dict[str, dict[str, Requirement]] = {

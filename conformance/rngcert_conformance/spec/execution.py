@@ -192,4 +192,45 @@ REQUIREMENTS = by_id(
         features=("export",),
         since=2,
     ),
+    Requirement(
+        "EXEC-20",
+        "`torch.func` transforms change no number",
+        "Under `grad`, `vjp`, `jvp`, and `vmap` with `different`, a function draws the numbers of "
+        "a plain call and leaves the same state. It can save, restore and fork the generator.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        since=3,
+    ),
+    Requirement(
+        "EXEC-21",
+        "Draws in a backward pass take their turn",
+        "A custom backward function and a gradient hook draw the next numbers of the default "
+        "generator, whichever thread runs them.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        since=3,
+    ),
+    Requirement(
+        "EXEC-22",
+        "Autocast changes no number",
+        "Under `torch.autocast`, each op gives the dtype, the numbers and the final state that it "
+        "gives outside, and checkpointing replays the same mask.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        features=("autocast",),
+        since=3,
+    ),
+    Requirement(
+        "EXEC-23",
+        "Meta tensors use no numbers",
+        "A draw on a meta tensor moves no generator of the device. So a module that is built on "
+        "`meta` and then initialised on the device equals one that was built there.",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        since=3,
+    ),
 )

@@ -9,6 +9,7 @@ PROFILES = ("core", "philox", "cuda")
 FEATURES = {
     "accelerator_rng": "`torch.accelerator.random`, from torch 2.14, reaches the device.",
     "atomic_set_state": "`set_state` checks the whole state before it changes anything.",
+    "autocast": "`torch.autocast` works on the device.",
     "bare_fork_rng": "`torch.random.fork_rng()` covers the device without being told its type.",
     "batched": "The device module fills each row of a tensor from its own generator.",
     "compile": "`torch.compile` works on the device.",
@@ -25,6 +26,7 @@ FEATURES = {
     "gradient_accumulation": "The backend has a gradient accumulation loop.",
     "graphs": "Ops are traced into graphs, whose compiles and parameters can be counted.",
     "graphsafe": "Generators can share their state through `graphsafe_get_state`.",
+    "guarded_seeding": "A loader's seed, or a seed for a while, does not make the device repeat.",
     "independent_poisson": "A Poisson draw reserves all of the stream that it uses.",
     "integer_state": "The backend also exposes its state as one Python integer.",
     "large_rates": "Poisson counts are not limited to 32 bits.",

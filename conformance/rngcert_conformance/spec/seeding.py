@@ -6,8 +6,8 @@ REQUIREMENTS = by_id(
     Requirement(
         "SEED-01",
         "`torch.manual_seed` reaches the device",
-        "After `torch.manual_seed`, the device's draws depend on that seed alone, and not on the "
-        "CPU's generator.",
+        "After `torch.manual_seed` in the main thread, the device's draws depend on that seed "
+        "alone, and not on the CPU's generator (rule 1).",
         "core",
         cpu="Does so.",
         cuda="Does so.",
@@ -15,7 +15,7 @@ REQUIREMENTS = by_id(
     Requirement(
         "SEED-02",
         "`torch.seed` reaches the device",
-        "`torch.seed` seeds the device with the number that it returns.",
+        "In the main thread, `torch.seed` seeds the device with the number that it returns.",
         "core",
         cpu="Does so.",
         cuda="Does so.",
@@ -116,8 +116,8 @@ REQUIREMENTS = by_id(
     Requirement(
         "SEED-13",
         "A bare `fork_rng` restores the device",
-        "Seeding inside `torch.random.fork_rng()`, called with no arguments, does not leak out "
-        "to the device.",
+        "Seeding inside `torch.random.fork_rng()`, called with no arguments in the main thread, "
+        "does not leak out to the device.",
         "core",
         cpu="Does so.",
         cuda="Does so.",
@@ -174,5 +174,60 @@ REQUIREMENTS = by_id(
         cuda="Does so, from torch 2.14.",
         features=("accelerator_rng", "device_module"),
         since=2,
+    ),
+    Requirement(
+        "SEED-19",
+        "A thread that seeds and then draws gets its seed",
+        "`torch.manual_seed` seeds the device for any thread that goes on to draw on it, as a "
+        "server's does (rule 1).",
+        "core",
+        cpu="Does so.",
+        cuda="Does so.",
+        since=3,
+    ),
+    Requirement(
+        "SEED-20",
+        "A loader's use of the CPU leaves the device alone",
+        "While another thread saves, seeds, forks and restores the CPU's generator, the device "
+        "draws what it would without that thread (rule 2).",
+        "core",
+        cpu="Is the generator that the thread restores.",
+        cuda="Does so.",
+        features=("device_module",),
+        since=3,
+    ),
+    Requirement(
+        "SEED-21",
+        "A loader cannot seed the device",
+        "In a thread that does not draw on the device, `torch.manual_seed`, `torch.seed` and a "
+        "bare `fork_rng` change nothing there (rule 2).",
+        "core",
+        cpu="Follows every thread.",
+        cuda="Follows every thread, so a dataset that seeds makes it repeat.",
+        features=("guarded_seeding",),
+        since=3,
+    ),
+    Requirement(
+        "SEED-22",
+        "Restoring the CPU undoes nothing of the device's own",
+        "`torch.set_rng_state` never sends the device back over numbers that it drew, and a state "
+        "that the program has set on the device stays (rules 3 and 4).",
+        "core",
+        cpu="Is the generator that it restores.",
+        cuda="Does so.",
+        features=("device_module",),
+        since=3,
+    ),
+    Requirement(
+        "SEED-23",
+        "A seed for a while does not make the device repeat",
+        "A loop that saves the CPU's state, calls `torch.manual_seed` and restores that state "
+        "gets new numbers from the device each time (rule 3). If it restores a copy of the state, "
+        "one warning will do in their place (rule 5).",
+        "core",
+        cpu="Is restored with that state.",
+        cuda="Starts from that seed each time, except after a bare `fork_rng`.",
+        features=("guarded_seeding",),
+        since=3,
     ),
 )

@@ -14,9 +14,9 @@ def coarse_uniform(shape, dtype):
     return torch.randint(steps, shape) / steps
 
 
-@fault("STAT-01", "distribution[normal_]")
+@fault("STAT-02", "distribution_in_dtype[normal_-float32]")
 def deviation_is_five_percent_small(backend):
-    return Kernels(normal_=lambda original, x, mean, std: original(x, mean, std * 0.95))
+    return Kernels(normal_=lambda original, x, mean, std, **kw: original(x, mean, std * 0.95))
 
 
 @fault("STAT-01", "distribution[randint-32-bits]")
@@ -31,26 +31,24 @@ def poisson_is_a_rounded_normal(backend):
     return Kernels(poisson=lambda original, x: torch.normal(x, x.sqrt()).round().clamp(min=0))
 
 
-@fault("STAT-02", "low_precision[randn-torch.bfloat16]")
+@fault("STAT-02", "distribution_in_dtype[randn-bfloat16]")
 def half_precision_normal_is_uniform(backend):
-    return Kernels(randn_like=lambda original, x: x.uniform_(-math.sqrt(3), math.sqrt(3)))
+    return results(randn=lambda x: x.uniform_(-math.sqrt(3), math.sqrt(3)))
 
 
-@fault("STAT-02", "double_precision[rand]")
+@fault("STAT-16", "large_draw[rand-float64]")
 def float64_is_widened_float32(backend):
-    return results(rand_like=lambda x: x.float().double())
+    return results(rand=lambda x: x.float().double())
 
 
-@fault("STAT-03", "uniform_support[torch.bfloat16]")
+@fault("STAT-02", "distribution_in_dtype[rand-bfloat16]")
 def uniform_rounds_up_to_one(backend):
-    return Kernels(uniform_=lambda original, x: x.copy_(torch.rand(x.shape)))
+    return results(rand=lambda x: x.copy_(torch.rand(x.shape)))
 
 
-@fault("STAT-03", "exponential_support[torch.bfloat16]")
+@fault("STAT-02", "distribution_in_dtype[exponential_-bfloat16]")
 def exponential_takes_the_log_of_zero(backend):
-    return Kernels(
-        exponential_=lambda original, x, rate: x.copy_(-coarse_uniform(x.shape, x.dtype).log())
-    )
+    return results(exponential_=lambda x: x.copy_(-coarse_uniform(x.shape, x.dtype).log() / 0.7))
 
 
 @fault("STAT-03", "zero_weight_with_replacement[torch.float32]")
@@ -61,29 +59,34 @@ def multinomial_picks_a_leading_zero(backend):
     return Kernels(multinomial=multinomial)
 
 
-@fault("STAT-04", "tails[exponential_]")
+@fault("STAT-04", "tails_in_dtype[exponential_-bfloat16]")
 def exponential_is_clipped(backend):
-    return Kernels(exponential_=lambda original, x, rate: original(x).clamp_(1e-5, 11.5).div_(rate))
+    return results(exponential_=lambda x: x.clamp_(max=4.85 / 0.7))
 
 
-@fault("STAT-05", "bernoulli_rate[torch.bfloat16]")
+@fault("STAT-05", "extreme_parameters[bernoulli_-bfloat16]")
 def bernoulli_compares_in_low_precision(backend):
-    return Kernels(bernoulli_=lambda original, x, p: x.copy_(coarse_uniform(x.shape, x.dtype) < p))
+    return Kernels(bernoulli_=lambda _, x, p, **kw: x.copy_(coarse_uniform(x.shape, x.dtype) < p))
 
 
-@fault("STAT-05", "dropout_rate[torch.bfloat16]")
+@fault("STAT-05", "extreme_parameters[dropout-bfloat16]")
 def dropout_rounds_its_rate(backend):
-    def dropout(original, x, p, **kwargs):
-        return original(x, 1 - torch.tensor(1 - p, dtype=x.dtype).item(), **kwargs)
+    def dropout(original, x, p, train):
+        return original(x, 1 - torch.tensor(1 - p, dtype=x.dtype).item(), train)
 
     return Kernels(dropout=dropout)
 
 
-@fault("STAT-05", "bernoulli_rate[torch.int64]")
+@fault("STAT-02", "distribution_in_dtype[bernoulli_-int64]")
 def probability_takes_the_dtype_of_the_tensor(backend):
     return Kernels(
-        bernoulli_=lambda original, x, p: original(x, torch.tensor(p).to(x.dtype).item())
+        bernoulli_=lambda original, x, p, **kw: original(x, torch.tensor(p).to(x.dtype).item())
     )
+
+
+@fault("STAT-17", "only_possible_class[multinomial-one-bfloat16]")
+def class_index_has_16_bits(backend):
+    return results(multinomial=lambda x: x % 2**16)
 
 
 @fault("STAT-06", "randperm_is_fair")
@@ -96,9 +99,9 @@ def multinomial_multiplies_by_uniforms(backend):
     return Kernels(multinomial=lambda original, x, n, _: (x * torch.rand_like(x)).topk(n).indices)
 
 
-@fault("STAT-07", "elements_are_independent[rand]")
+@fault("STAT-07", "no_period[rand-float32]")
 def element_index_has_16_bits(backend):
-    return results(rand_like=lambda x: x[: 2**16].repeat(len(x) // 2**16))
+    return results(rand=lambda x: x.flatten()[torch.arange(x.numel()) % 2**16].view(x.shape))
 
 
 @fault("STAT-08", "calls_do_not_overlap", on="xla")

@@ -67,7 +67,7 @@ def draw_on_a_view_fills_a_copy(backend):
     return Kernels(uniform_=lambda original, x, *args, **kw: original(x.contiguous(), *args, **kw))
 
 
-@fault("OP-07", "integer_valued_dtype[int64]")
+@fault("OP-07", "discrete_op[random_-int64]")
 def random_has_32_bits(backend):
     return results(random_=lambda x: x.remainder_(2**31))
 
@@ -103,12 +103,12 @@ def weights_are_not_validated(backend):
     return Kernels(multinomial=lambda original, x, *args: original(x.nan_to_num(), *args))
 
 
-@fault("OP-12", "dropout_scale[dropout]")
+@fault("OP-12", "gradient_is_the_noise[dropout-float32]")
 def dropout_divides_by_p(backend):
     return Kernels(dropout=lambda original, x, p, **kw: original(x, p, **kw) * (1 - p) / p)
 
 
-@fault("OP-12", "dropout_mask")
+@fault("STAT-02", "distribution_in_dtype[native_dropout-float32]")
 def dropout_mask_is_not_bool(backend):
     return results(native_dropout=lambda pair: (pair[0], pair[1].to(pair[0].dtype)))
 
@@ -134,3 +134,24 @@ def third_party_generator_is_replaced(backend):
         return original(*args, generator=backend.generator(generator.initial_seed()))
 
     return Kernels(uniform_=uniform_)
+
+
+@fault("OP-22", "every_form[normal_-float16]")
+def half_precision_ignores_the_generator(backend):
+    def normal_(original, x, *args, generator=None):
+        return original(x, *args, generator=None if x.dtype == torch.half else generator)
+
+    return Kernels(normal_=normal_)
+
+
+@fault("OP-23", "seed_reaches_every_element[rand-float32]")
+def last_element_is_not_written(backend):
+    return results(rand=lambda x: x.put_(torch.tensor(-1), torch.tensor(0.0)))
+
+
+@fault("OP-24", "location_and_scale[normal_-float32]")
+def mean_passes_through_half_precision(backend):
+    def normal_(original, x, mean, std, **kwargs):
+        return original(x, torch.tensor(mean).half().item(), std, **kwargs)
+
+    return Kernels(normal_=normal_)

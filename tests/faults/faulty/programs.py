@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import threading
 from types import SimpleNamespace
 from unittest import mock
 
@@ -48,12 +49,12 @@ def a_tenth_of_a_poisson_draw_is_not_reserved(backend):
 
 @fault("STAT-15", "attention_dropout[0.125]")
 def attention_ignores_dropout(backend):
-    return Kernels(scaled_dot_product_attention=lambda original, *qkv, dropout_p: original(*qkv))
+    return Kernels(scaled_dot_product_attention=lambda original, *qkv, **kw: original(*qkv))
 
 
 @fault("STAT-15", "attention_dropout[0.125]")
 def attention_dropout_is_not_scaled(backend):
-    def attention(original, *qkv, dropout_p):
+    def attention(original, *qkv, dropout_p=0.0):
         return original(*qkv, dropout_p=dropout_p) * (1 - dropout_p)
 
     return Kernels(scaled_dot_product_attention=attention)
@@ -108,6 +109,61 @@ def exported_numbers_are_frozen(backend):
         return SimpleNamespace(module=lambda: replaying(backend, module))
 
     return mock.patch.object(torch.export, "export", export)
+
+
+@fault("EXEC-20", "transform_draws_as_usual[dropout-grad]")
+def transforms_take_another_dropout(backend):
+    def dropout(original, x, p, **kwargs):
+        wrapped = torch._C._functorch.is_functorch_wrapped_tensor(x)
+        return x * (torch.rand_like(x) > p) / (1 - p) if wrapped else original(x, p, **kwargs)
+
+    return Kernels(dropout=dropout)
+
+
+@fault("EXEC-21", "draw_in_backward_pass[function]")
+def backward_pass_has_a_generator_of_its_own(backend):
+    def backward(original, *args):
+        with backend.fork_rng():
+            return original(*args)
+
+    return wrap(torch.Tensor, "backward", backward)
+
+
+@fault("EXEC-22", "autocast[rand]")
+def autocast_lowers_a_draw(backend):
+    return results(rand=lambda x: x.bfloat16() if torch.is_autocast_enabled("cpu") else x)
+
+
+@fault("EXEC-23", "deferred_initialisation")
+def meta_draw_reserves_numbers(backend):
+    def uniform_(original, x, *args, **kwargs):
+        original(torch.empty(x.shape if x.is_meta else 0))
+        return original(x, *args, **kwargs)
+
+    return wrap(torch.Tensor, "uniform_", uniform_)
+
+
+@fault("SEED-19", "thread_seeds_and_draws")
+def only_the_main_thread_seeds(backend):
+    main = threading.current_thread()
+    return wrap(torch, "manual_seed", lambda seed, n: threading.current_thread() is main and seed(n))
+
+
+@fault("SEED-21", "loader_seeds[set_rng_state-manual_seed]", on="xla")
+@fault("SEED-23", "borrowed_seed_does_not_repeat[set_rng_state]", on="xla")
+def every_seed_reaches_the_device_for_good(backend):
+    return wrap(torch, "manual_seed", lambda seed, n: (seed(n), backend.manual_seed(n)))
+
+
+@fault("SEED-20", "loader_borrows_the_cpu[set_rng_state]", on="xla")
+@fault("SEED-22", "cpu_state_undoes_no_draw[False]", on="xla")
+def cpu_state_carries_the_devices(backend):
+    saved = []
+    return mock.patch.multiple(
+        torch,
+        get_rng_state=lambda: saved.append(backend.get_rng_state()) or torch.random.get_rng_state(),
+        set_rng_state=lambda state: backend.set_rng_state(saved.pop()),
+    )
 
 
 @fault("DEV-06", "compiled_and_sharded", on="xla")
