@@ -18,6 +18,7 @@ from rngcert_conformance.cuda_model.continuous import (
     rrelu,
     uniform,
 )
+from rngcert_conformance.cuda_model.gammas import dirichlet, gamma
 from rngcert_conformance.cuda_model.indices import multinomial, randperm
 from rngcert_conformance.cuda_model.integers import geometric, randint, random
 from rngcert_conformance.cuda_model.philox import philox4x32
@@ -30,9 +31,11 @@ __all__ = [
     "bernoulli",
     "bernoulli_tensor",
     "cauchy",
+    "dirichlet",
     "dropout",
     "dropout_width",
     "exponential",
+    "gamma",
     "geometric",
     "log_normal",
     "multinomial",

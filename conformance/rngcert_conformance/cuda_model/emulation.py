@@ -1,222 +1,83 @@
 """Runs ordinary torch code on CPU tensors with CUDA's random numbers."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
 
-from rngcert_conformance import cuda_model as model
-from rngcert_conformance.cuda_model.stream import Stream, fits_one_launch
-from rngcert_conformance.cuda_model.tensors import (
-    agreed_order,
-    dtype_name,
-    memory_order,
-    read,
-    write,
-)
+from rngcert_conformance import overrides, row_major
+from rngcert_conformance.cuda_model import ops
+from rngcert_conformance.cuda_model.stream import Stream
 
-Kernel = Callable[..., Any]
+_DROPOUT = torch.ops.aten.dropout.default
+# It is tagged as random, and refuses any dropout.
+_ATTENTION_WITHOUT_DROPOUT = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu.default
 
 
 @contextmanager
-def emulate(stream: Stream, *, dropout_width: int | None = None) -> Iterator[Stream]:
+def emulate(
+    stream: Stream, *, dropout_width: int | None = None, portable: bool = False
+) -> Iterator[Stream]:
     """Make every random op draw from `stream`, whichever generator it is passed.
 
-    Parameters are taken to be valid. An op that the model lacks raises NotImplementedError.
+    Attention and recurrent layers draw as they do on CUDA with no fused kernel. With `portable`,
+    strides and alignment do not count either, as on XLA and under `rngcert.portable()`.
     `dropout_width` overrides torch 2.9's choice, to reproduce older releases.
+
+    Parameters are taken to be valid. An op that the model lacks raises NotImplementedError.
+    torch's calls that seed or restore a generator, checkpointing's too, do not reach `stream`.
     """
-    kernels = _KERNELS | {"native_dropout": partial(_native_dropout, width=dropout_width)}
-    with _FusedDropout(), _RandomOps(stream, kernels):
+    with _fused_dropout(), _RandomOps(stream, dropout_width, portable):
         yield stream
 
 
-class _FusedDropout(TorchFunctionMode):
-    """Sends dropout to `native_dropout` where CUDA does. On CPU it never goes there."""
+@overrides.shared
+@contextmanager
+def _fused_dropout() -> Iterator[None]:
+    """In the dispatcher, since attention and recurrent layers call dropout from C++."""
+    with overrides.installed([(_DROPOUT, "AutogradCPU", _dropout)]):
+        yield
 
-    def __torch_function__(
-        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
-    ) -> Any:
-        return _DROPOUTS.get(func, func)(*args, **(kwargs or {}))
 
-
-def _dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
-    if training and not inplace and 0 < p < 1 and input.numel():
+def _dropout(keys: Any, input: Tensor, p: float, train: bool) -> Tensor:
+    """Goes to `native_dropout` where CUDA does. On the CPU it never goes there."""
+    emulating = any(isinstance(mode, _RandomOps) for mode in _get_current_dispatch_mode_stack())
+    if emulating and train and 0 < p < 1 and input.numel():
         return torch.native_dropout(input, p, True)[0]
-    return torch.nn.functional.dropout(input, p, training, inplace)
-
-
-_DROPOUTS: dict[Kernel, Kernel] = {
-    torch.nn.functional.dropout: _dropout,
-    torch.dropout: lambda input, p, train: _dropout(input, p, train),
-}
+    return overrides.composite(_DROPOUT, input, p, train)
 
 
 class _RandomOps(TorchDispatchMode):
-    def __init__(self, stream: Stream, kernels: Mapping[str, Kernel]) -> None:
+    def __init__(self, stream: Stream, dropout_width: int | None, portable: bool) -> None:
         super().__init__()
         self.stream = stream
-        self.kernels = kernels
+        self.dropout_width = dropout_width
+        self.portable = portable
 
     def __torch_dispatch__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
-        kwargs = dict(kwargs or {})
-        if torch.Tag.nondeterministic_seeded not in func.tags:
+        kwargs = kwargs or {}
+        if torch.Tag.nondeterministic_seeded not in func.tags or func is _ATTENTION_WITHOUT_DROPOUT:
             return func(*args, **kwargs)
-        name = func.overloadpacket.__name__
-        if name not in self.kernels:
-            raise NotImplementedError(f"the CUDA model has no {func}")
-        kwargs.pop("generator", None)
-        args = [arg for arg in args if not isinstance(arg, torch.Generator)]
-        out = kwargs.pop("out", None)
-        if out is not None and name in ("rand", "randn", "randint", "randperm"):
-            kwargs["dtype"] = out.dtype
-        result = self.kernels[name](self.stream, *args, **kwargs)
-        return result if out is None else out.resize_(result.shape).copy_(result)
+        if parts := _in_parts(func):
+            with self:
+                return parts(*args, **kwargs)
+        kernel = ops.kernel(self.stream, func, self.dropout_width)
+        return (partial(row_major.call, func, kernel) if self.portable else kernel)(*args, **kwargs)
 
 
-def _fill(sampler: Callable[..., np.ndarray], stream: Stream, self: Tensor, *args: Any) -> Tensor:
-    view = self.permute(memory_order(self))
-    if self.numel() and not view.is_contiguous():
-        last = sum((self.size(dim) - 1) * self.stride(dim) for dim in range(self.dim()))
-        if not fits_one_launch(last, self.element_size()):
-            raise NotImplementedError("the CUDA model splits only dense tensors")
-    write(view, sampler(stream, self.numel(), dtype_name(self), *args))
-    return self
-
-
-def _uniform_(stream: Stream, self: Tensor, *bounds: float) -> Tensor:
-    _fill(model.uniform, stream, torch.view_as_real(self) if self.is_complex() else self, *bounds)
-    return self
-
-
-def _normal_(stream: Stream, self: Tensor, mean: float = 0.0, std: float = 1.0) -> Tensor:
-    if self.is_complex():
-        _fill(model.normal, stream, torch.view_as_real(self), mean, std / math.sqrt(2))
-        return self
-    return _fill(model.normal, stream, self, mean, std)
-
-
-def _normal(stream: Stream, mean: Any, std: Any = 1.0, size: Any = None, **options: Any) -> Tensor:
-    if size is not None:
-        return _normal_(stream, torch.empty(size, **options), mean, std)
-    if not isinstance(std, Tensor):
-        return _normal_(stream, mean.new_empty(mean.shape), 0.0, std).add_(mean)
-    like = mean if isinstance(mean, Tensor) else std
-    noise = like.new_empty(torch.broadcast_shapes(like.shape, std.shape))
-    return _normal_(stream, noise).mul_(std).add_(mean)
-
-
-def _random_(stream: Stream, self: Tensor, *bounds: int | None) -> Tensor:
-    if not bounds:
-        return _fill(model.random, stream, self)
-    return _fill(model.randint, stream, self, *(0, *bounds)[-2:])
-
-
-def _randint(stream: Stream, *args: Any, dtype: Any = torch.int64, **options: Any) -> Tensor:
-    *bounds, size = args
-    return _random_(stream, torch.empty(size, dtype=dtype, **options), *bounds)
-
-
-def _randperm(stream: Stream, n: int, dtype: Any = torch.int64, **options: Any) -> Tensor:
-    return write(torch.empty(n, dtype=dtype, **options), model.randperm(stream, n))
-
-
-def _bernoulli_(stream: Stream, self: Tensor, p: Tensor | float = 0.5) -> Tensor:
-    if not isinstance(p, Tensor):
-        return _fill(model.bernoulli, stream, self, p)
-    p = p.to(torch.float64 if self.dtype == torch.float64 else torch.float32).expand_as(self)
-    order = agreed_order(self, p)
-    flips = model.bernoulli_tensor(stream, read(p.permute(order)), dtype_name(self))
-    write(self.permute(order), flips)
-    return self
-
-
-def _bernoulli(stream: Stream, self: Tensor, p: Tensor | float | None = None) -> Tensor:
-    return _bernoulli_(stream, self.new_empty(self.shape), self if p is None else p)
-
-
-def _native_dropout(
-    stream: Stream, x: Tensor, p: float, train: bool | None, width: int | None = None
-) -> tuple[Tensor, Tensor]:
-    if train is False:
-        return x.clone(), torch.ones_like(x, dtype=torch.bool)
-    if width is None:
-        dense = x.permute(memory_order(x)).is_contiguous()
-        start = int(x.storage_offset())
-        width = model.dropout_width(x.numel(), dtype_name(x), start) if dense else 1
-    order = memory_order(x) if width > 1 else list(range(x.dim()))
-    results = torch.empty_like(x), torch.empty_like(x, dtype=torch.bool)
-    arrays = model.dropout(stream, read(x.permute(order)), dtype_name(x), p, width)
-    for result, values in zip(results, arrays, strict=True):
-        write(result.permute(order), values)
-    return results
-
-
-def _rrelu(
-    stream: Stream,
-    x: Tensor,
-    noise: Tensor,
-    lower: float = 1 / 8,
-    upper: float = 1 / 3,
-    training: bool = False,
-) -> Tensor:
-    if not training:
-        return torch.nn.functional.leaky_relu(x, (lower + upper) / 2)
-    values, slopes = model.rrelu(stream, read(x), dtype_name(x), lower, upper)
-    write(noise, slopes)
-    return write(torch.empty_like(x), values)
-
-
-def _multinomial(
-    stream: Stream, weights: Tensor, samples: int, replacement: bool = False
-) -> Tensor:
-    rows = read(weights).reshape(-1, weights.size(-1))
-    chosen = model.multinomial(stream, rows, dtype_name(weights), samples, replacement)
-    return write(torch.empty(*weights.shape[:-1], samples, dtype=torch.int64), chosen)
-
-
-def _rejection(name: str, op: Kernel, stream: Stream, *args: Any) -> Tensor:
-    """CUDA's offset, with values from CPU's sampler that depend only on the stream's state."""
-    offset = stream.reserve(model.REJECTION_INCREMENTS[name])
-    generator = torch.Generator().manual_seed(int(stream.blocks(offset, 0)[0, 0]))
-    return op(*(arg for arg in args if arg is not None), generator=generator)
-
-
-def _factory(allocate: Kernel, fill: Kernel) -> Kernel:
-    return lambda stream, like, *args, **options: fill(stream, allocate(like, **options), *args)
-
-
-_KERNELS: dict[str, Kernel] = {
-    "uniform_": _uniform_,
-    "rand": _factory(torch.empty, _uniform_),
-    "rand_like": _factory(torch.empty_like, _uniform_),
-    "normal_": _normal_,
-    "normal": _normal,
-    "randn": _factory(torch.empty, _normal_),
-    "randn_like": _factory(torch.empty_like, _normal_),
-    "random_": _random_,
-    "randint": _randint,
-    "randint_like": _factory(torch.empty_like, _random_),
-    "randperm": _randperm,
-    "bernoulli_": _bernoulli_,
-    "bernoulli": _bernoulli,
-    "exponential_": partial(_fill, model.exponential),
-    "log_normal_": partial(_fill, model.log_normal),
-    "cauchy_": partial(_fill, model.cauchy),
-    "geometric_": partial(_fill, model.geometric),
-    "rrelu_with_noise": _rrelu,
-    "rrelu_with_noise_": lambda stream, x, *args: x.copy_(_rrelu(stream, x, *args)),
-    "multinomial": _multinomial,
-    "poisson": partial(_rejection, "poisson", torch.poisson),
-    "binomial": partial(_rejection, "binomial", torch.binomial),
-    "_standard_gamma": partial(_rejection, "gamma", torch._standard_gamma),
-    "_sample_dirichlet": partial(_rejection, "dirichlet", torch._sample_dirichlet),
-}
+def _in_parts(op: Any) -> ops.Kernel | None:
+    """For an op that draws by way of other ops, a function that calls those."""
+    if op.overloadpacket.__name__.endswith("_like"):
+        return partial(op._op_dk, torch._C.DispatchKey.CompositeExplicitAutograd)
+    # A mode meets the rest only in inference mode.
+    if op is _DROPOUT:
+        return partial(_dropout, None)
+    if op.has_kernel_for_dispatch_key(overrides.COMPOSITE):
+        return partial(overrides.composite, op)
+    return None

@@ -34,7 +34,7 @@ def geometric(
     """A quotient very near an integer can land one away from the GPU's."""
     real = working_type(dtype)
     u = unit_uniform(stream, n, dtype, at)
-    return cast(np.ceil(evaluate(np.log, u) / evaluate(np.log, real(1) - real(p))), dtype)
+    return cast(np.ceil(evaluate(np.log, u) / evaluate(np.log1p, real(-p))), dtype)
 
 
 def bounds(dtype: str, low: int, high: int | None) -> tuple[int, int]:

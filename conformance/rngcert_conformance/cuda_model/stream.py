@@ -13,7 +13,7 @@ H100_THREADS = 132 * 2048
 THREADS_PER_BLOCK = 256
 
 REJECTION_INCREMENTS = {"poisson": 20, "gamma": 12, "dirichlet": 12, "binomial": 44}
-"""What the samplers that loop add to the offset, whatever the size. Values are not modelled."""
+"""What the samplers that loop add to the offset, whatever the size."""
 
 _MAX_INDEX = 2**31 - 1
 

@@ -50,14 +50,18 @@ def standard_normal(stream: Stream, n: int, dtype: str, at: ArrayLike | None = N
     wide = dtype == "float64"
     blocks, lane = stream.draw(n, 2 if wide else 4, dtype, at)
     if wide:
-        u = pair_to_unit(blocks[:, 0], blocks[:, 1])
+        radius = np.sqrt(-2 * np.log(pair_to_unit(blocks[:, 0], blocks[:, 1])))
         angle = 2 * np.pi * pair_to_unit(blocks[:, 2], blocks[:, 3])
     else:
-        u = word_to_unit(pick(blocks, lane & 2))
-        step = np.float32(2 * np.pi * 2.0**-32)
-        angle = fma(pick(blocks, lane | 1).astype(np.float32), step, step / 2)
-    radius = np.sqrt(-2 * evaluate(np.log, u))
+        radius, angle = polar(pick(blocks, lane & 2), pick(blocks, lane | 1))
     return radius * np.where(lane & 1, evaluate(np.cos, angle), evaluate(np.sin, angle))
+
+
+def polar(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The float32 radius and angle that Box-Muller makes of each pair of words."""
+    step = np.float32(2 * np.pi * 2.0**-32)
+    radius = np.sqrt(-2 * evaluate(np.log, word_to_unit(first)))
+    return radius, fma(second.astype(np.float32), step, step / 2)
 
 
 def evaluate(function: np.ufunc, values: ArrayLike) -> np.ndarray:
