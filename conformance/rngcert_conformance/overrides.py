@@ -61,6 +61,13 @@ def shared(scope: Scope) -> Scope:
     return enter
 
 
+def overloads(name: str) -> list[Any]:
+    """The overloads of an ATen op, without those that only TorchScript has."""
+    packet = getattr(torch.ops.aten, name)
+    ops = (getattr(packet, form) for form in packet.overloads())
+    return [op for op in ops if torch._C._dispatch_has_kernel(op.name())]
+
+
 def composite(op: Any, *args: Any, **kwargs: Any) -> Any:
     """Calls torch's own C++ for an op that is made of other ops."""
     return op._op_dk(COMPOSITE, *args, **kwargs)

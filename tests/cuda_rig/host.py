@@ -63,11 +63,9 @@ def install():
     """Also turns cuDNN off, since it cannot start."""
     torch.backends.cudnn.enabled = False
     kernels = {aten.copy_.default: _copy_, aten._local_scalar_dense.default: _item}
-    for name in ops.KERNELS:
-        packet = getattr(aten, name)
-        for op in (getattr(packet, form) for form in packet.overloads()):
-            if torch._C._dispatch_has_kernel(op.name()) and op.has_kernel_for_dispatch_key("CUDA"):
-                kernels[op] = functools.partial(_draw, op, torch.library.get_kernel(op, "CUDA"))
+    for op in (op for name in ops.KERNELS for op in overrides.overloads(name)):
+        if op.has_kernel_for_dispatch_key("CUDA"):
+            kernels[op] = functools.partial(_draw, op, torch.library.get_kernel(op, "CUDA"))
     with warnings.catch_warnings(action="ignore"):  # That a kernel is being replaced.
         _installed.enter_context(overrides.installed([(op, "CUDA", kernels[op]) for op in kernels]))
 

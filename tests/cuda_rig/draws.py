@@ -1,0 +1,44 @@
+"""Notes each draw of a program, in a form that is the same on every device."""
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from rngcert_conformance.cuda_model.tensors import digest
+
+
+class Draws(TorchDispatchMode):
+    """`offset()` gives the generator's. A draw is a random op that moves it."""
+
+    def __init__(self, offset):
+        super().__init__()
+        self._offset = offset
+        self._seen = []
+        #: Every op that was called, whether it returned or not.
+        self.ops = set()
+
+    @classmethod
+    def ignore_compile_internals(cls):
+        """So torch.compile still compiles, and this mode sees what the compiled code calls."""
+        return True
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        self.ops.add(func.name())
+        if torch.Tag.nondeterministic_seeded not in func.tags:
+            return func(*args, **kwargs or {})
+        before = self._offset()
+        result = func(*args, **kwargs or {})
+        if self._offset() != before:
+            # Of a dropout it is the mask, which does not depend on the input's values.
+            self._seen.append((before, self._offset(), tree_leaves(result)[-1].clone()))
+        return result
+
+    def values(self):
+        return [values for _, _, values in self._seen]
+
+    def listed(self):
+        """For each draw, the offsets around it, and its values in row-major order as a digest."""
+        return [
+            f"{before} to {after}: {values.dtype} {list(values.shape)} {digest([values.cpu()])[:16]}"
+            for before, after, values in self._seen
+        ]

@@ -1,0 +1,151 @@
+"""Small models of the kinds that people train. Their numbers come from names, and no library."""
+
+import math
+import zlib
+
+import torch
+import transformers
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+from rngcert_conformance import cuda_model
+
+BATCH, LENGTH, WIDTH, HEADS, CLASSES, DROPOUT = 6, 12, 32, 2, 50, 0.2
+
+
+def numbers(name, *shape):
+    """Uniform on [-1, 1)."""
+    stream = cuda_model.Stream(zlib.crc32(name.encode()))
+    return torch.from_numpy(cuda_model.uniform(stream, math.prod(shape), low=-1)).view(shape)
+
+
+def classes(name, *shape):
+    return ((numbers(name, *shape) + 1) * (CLASSES / 2)).long().clamp(max=CLASSES - 1)
+
+
+class Pretrainable(nn.Module):
+    """A model of Transformers, with its own kind of checkpointing."""
+
+    def __init__(self, model, **inputs):
+        super().__init__()
+        self.model, self.inputs = model, inputs
+
+    def use_checkpoints(self):
+        self.model.gradient_checkpointing_enable({"use_reentrant": False})
+
+    def forward(self, **inputs):
+        return self.model(**inputs).logits
+
+
+class Stack(nn.Module):
+    """Layers, and a head over the last dimension."""
+
+    def __init__(self, x, *layers):
+        super().__init__()
+        self.layers, self.head = nn.ModuleList(layers), nn.Linear(WIDTH, CLASSES)
+        self.inputs, self.checkpoints = {"x": x}, False
+
+    def use_checkpoints(self):
+        self.checkpoints = True
+
+    def forward(self, x):
+        for layer in self.layers:
+            x = checkpoint(layer, x, use_reentrant=False) if self.checkpoints else layer(x)
+        return self.head(x)
+
+
+class Lstm(nn.LSTM):
+    def forward(self, x):
+        return super().forward(x)[0]
+
+
+class Pool(nn.Module):
+    def forward(self, x):
+        return x.mean((2, 3))
+
+
+def bert():
+    config = transformers.BertConfig(
+        **_sizes(), vocab_size=CLASSES, intermediate_size=64, max_position_embeddings=LENGTH
+    )
+    unpadded = torch.arange(LENGTH) < LENGTH - torch.arange(BATCH)[:, None]
+    model = transformers.BertForMaskedLM(config)
+    return Pretrainable(model, input_ids=_tokens(), attention_mask=unpadded.long())
+
+
+def gpt2():
+    config = transformers.GPT2Config(
+        **{"n_embd": WIDTH, "n_layer": 2, "n_head": HEADS, "n_positions": LENGTH},
+        **{"vocab_size": CLASSES, "bos_token_id": 0, "eos_token_id": 0, "use_cache": False},
+    )
+    return Pretrainable(transformers.GPT2LMHeadModel(config), input_ids=_tokens())
+
+
+def t5():
+    config = transformers.T5Config(
+        **{"d_model": WIDTH, "d_kv": WIDTH // HEADS, "d_ff": 64, "num_heads": HEADS},
+        **{"num_layers": 1, "vocab_size": CLASSES, "use_cache": False},
+    )
+    model = transformers.T5ForConditionalGeneration(config)
+    return Pretrainable(model, input_ids=_tokens(), decoder_input_ids=classes("answer", BATCH, 7))
+
+
+def vit():
+    config = transformers.Dinov2Config(
+        **_sizes(), image_size=12, patch_size=4, drop_path_rate=DROPOUT, num_labels=CLASSES
+    )
+    model = transformers.Dinov2ForImageClassification(config)
+    return Pretrainable(model, pixel_values=numbers("image", BATCH, 3, 12, 12))
+
+
+def cnn():
+    model = Stack(
+        numbers("image", BATCH, 3, 9, 9).contiguous(memory_format=torch.channels_last),
+        nn.Sequential(nn.Conv2d(3, 16, 3), nn.GELU(), nn.Dropout(DROPOUT), nn.Dropout2d(DROPOUT)),
+        nn.Sequential(nn.Conv2d(16, WIDTH, 3), nn.Dropout(DROPOUT, inplace=True), nn.GELU()),
+        Pool(),
+    )
+    return model.to(memory_format=torch.channels_last)
+
+
+def lstm():
+    layers = Lstm(WIDTH, WIDTH, num_layers=2, dropout=DROPOUT, batch_first=True)
+    return Stack(numbers("x", BATCH, 4, WIDTH), layers, nn.Dropout(DROPOUT))
+
+
+def encoder(batch_first=False):
+    layer = nn.TransformerEncoderLayer(WIDTH, HEADS, 64, DROPOUT, "gelu", batch_first=batch_first)
+    return Stack(numbers("x", BATCH, LENGTH, WIDTH), layer)
+
+
+def encoder_batch_first():
+    return encoder(batch_first=True)
+
+
+MODELS = {
+    make.__name__: make for make in (bert, gpt2, t5, vit, cnn, lstm, encoder, encoder_batch_first)
+}
+
+
+def build(name):
+    """The model in training mode, on the CPU and in float32."""
+    model = MODELS[name]().train()
+    with torch.no_grad():
+        for key, weight in model.named_parameters():
+            values = numbers(key, *weight.shape)
+            if weight.dim() > 1:
+                weight.copy_(values / math.sqrt(weight[0].numel()))
+            else:
+                weight.copy_(values / 10 + ("bias" not in key))
+    return model
+
+
+def _tokens():
+    return classes("tokens", BATCH, LENGTH)
+
+
+def _sizes():
+    return {
+        **{"hidden_size": WIDTH, "num_hidden_layers": 2, "num_attention_heads": HEADS},
+        **{"hidden_dropout_prob": DROPOUT, "attention_probs_dropout_prob": DROPOUT},
+    }
