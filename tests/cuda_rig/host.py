@@ -62,10 +62,17 @@ def alias(tensor):
 def install():
     """Also turns cuDNN off, since it cannot start."""
     torch.backends.cudnn.enabled = False
-    kernels = {aten.copy_.default: _copy_, aten._local_scalar_dense.default: _item}
-    for op in (op for name in ops.KERNELS for op in overrides.overloads(name)):
-        if op.has_kernel_for_dispatch_key("CUDA"):
-            kernels[op] = functools.partial(_draw, op, torch.library.get_kernel(op, "CUDA"))
+    draws = {
+        op: functools.partial(_draw, op, torch.library.get_kernel(op, "CUDA"))
+        for name in ops.KERNELS
+        for op in overrides.overloads(name)
+        if op.has_kernel_for_dispatch_key("CUDA")
+    }
+    replace(COPIES | draws)
+
+
+def replace(kernels):
+    """Replaces CUDA's kernels for good. Each takes the call's dispatch keys first."""
     with warnings.catch_warnings(action="ignore"):  # That a kernel is being replaced.
         _installed.enter_context(overrides.installed([(op, "CUDA", kernels[op]) for op in kernels]))
 
@@ -89,6 +96,11 @@ def _item(keys, tensor):
     with _supplying() as in_a_draw:
         # A draw reads only to check its arguments, which are taken to be valid.
         return True if in_a_draw else _read(tensor).item()
+
+
+COPIES = {aten.copy_.default: _copy_, aten._local_scalar_dense.default: _item}
+#: For a program that reads a single number only where a draw checks its own arguments.
+ARGUMENTS_ARE_VALID = {aten._local_scalar_dense.default: lambda keys, tensor: True}
 
 
 @contextlib.contextmanager

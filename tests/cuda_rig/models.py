@@ -92,7 +92,9 @@ def t5():
 
 def vit():
     config = transformers.Dinov2Config(
-        **_sizes(), image_size=12, patch_size=4, drop_path_rate=DROPOUT, num_labels=CLASSES
+        # Releases of Transformers differ in where this model has its hidden dropout.
+        **_sizes() | {"hidden_dropout_prob": 0.0},
+        **{"image_size": 12, "patch_size": 4, "drop_path_rate": DROPOUT, "num_labels": CLASSES},
     )
     model = transformers.Dinov2ForImageClassification(config)
     return Pretrainable(model, pixel_values=numbers("image", BATCH, 3, 12, 12))

@@ -1,4 +1,4 @@
-"""The samplers of indices. Both follow CUDA's source; no GPU output confirms them yet."""
+"""The samplers of indices."""
 
 import math
 

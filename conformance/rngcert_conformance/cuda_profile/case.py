@@ -16,8 +16,9 @@ from ..cuda_model import Stream
 #:   close      within the error of the GPU's approximate instructions
 #:   tangent    close, with an error that grows as the square of the value
 #:   near_ties  equal, apart from rare elements that sit on a rounding boundary
+#:   gamma      close as in float32 whatever the dtype, apart from rare near-ties
 #:   offset     in dtype and shape only
-Match = Literal["exact", "close", "tangent", "near_ties", "offset"]
+Match = Literal["exact", "close", "tangent", "near_ties", "gamma", "offset"]
 
 
 @dataclass(frozen=True)

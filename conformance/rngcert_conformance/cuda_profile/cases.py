@@ -197,6 +197,42 @@ def _rejection() -> Iterator[Case]:
     yield Case("dirichlet", call, "offset")
 
 
+def concentrations(size: object, dtype: str = "float32") -> str:
+    """From 1/4 to about 22, a seventh of them below 1."""
+    return f"((torch.arange({size}) % 67 + 5) ** 2 / 230 + 0.14).to(d, torch.{dtype})"
+
+
+def gamma(size: object, dtype: str = "float32") -> str:
+    return f"torch._standard_gamma({concentrations(size, dtype)}, generator=g)"
+
+
+def dirichlet(rows: object, dtype: str = "float32") -> str:
+    # Each row has a large concentration, so that no sum comes near to underflowing.
+    alpha = f"{concentrations(f'67 * ({rows})', dtype)}.view(-1, 67)"
+    return f"torch._sample_dirichlet({alpha}, generator=g)"
+
+
+def _gamma() -> Iterator[Case]:
+    for dtype in FLOATS:
+        yield Case(f"gamma-{dtype}", gamma(2000, dtype), "gamma")
+        yield Case(f"dirichlet-{dtype}", dirichlet(30, dtype), "gamma")
+    yield Case("gamma-large", gamma("C + 300"), "gamma")
+    yield Case("gamma-carry", gamma(2000), "gamma", offset=2**34 - 4)
+    # The logarithm tells the smallest results apart, which are all close to 0.
+    for name, alpha in (("small", 0.2), ("zero", 0.0)):
+        call = f"torch._standard_gamma(torch.full((2000,), {alpha}).to(d), generator=g)"
+        yield Case(f"gamma-{name}", f"{call}.cpu().log()", "gamma")
+    alpha = concentrations(2000)
+    for name, parameters in {
+        "Gamma": f"{alpha}, 2.0",
+        "Beta": f"{alpha}, 3.0",
+        "Chi2": alpha,
+        "StudentT": f"{alpha} + 4",
+    }.items():
+        call = f"torch.distributions.{name}({parameters}, validate_args=False).sample()"
+        yield Case(name, call, "gamma")
+
+
 def _large() -> Iterator[Case]:
     yield Case("rand-second-lane", make("rand", "C + 1"))
     yield Case("rand-one-round", make("rand", "4 * C"))
@@ -325,4 +361,5 @@ CASES: dict[str, list[Case]] = {
     "CUDA-17": list(_huge()),
     "CUDA-18": list(_geometries()),
     "CUDA-19": list(_rare_words()),
+    "CUDA-20": list(_gamma()),
 }

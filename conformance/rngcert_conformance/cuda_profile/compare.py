@@ -10,6 +10,7 @@ from .outcome import Outcome, Output
 _SINGLE_ERROR = 1e-5
 _DOUBLE_ERROR = 1e-13
 _ELEMENTS_PER_NEAR_TIE = 500
+_WITH_NEAR_TIES = ("near_ties", "gamma")
 _SHOWN = 4
 
 
@@ -34,7 +35,7 @@ def _types(outcome: Outcome) -> str:
 def _value_difference(seen: Output, expected: Output, match: Match) -> tuple[str, str] | None:
     values = seen.values[:: expected.step]
     wrong = np.flatnonzero(~_agrees(values, expected, match))
-    if len(wrong) > (len(values) // _ELEMENTS_PER_NEAR_TIE if match == "near_ties" else 0):
+    if len(wrong) > (len(values) // _ELEMENTS_PER_NEAR_TIE if match in _WITH_NEAR_TIES else 0):
         shown = slice(wrong[0], wrong[0] + _SHOWN)
         steps = f" in steps of {expected.step}" if expected.step > 1 else ""
         return (
@@ -49,12 +50,15 @@ def _value_difference(seen: Output, expected: Output, match: Match) -> tuple[str
 
 def _agrees(values: np.ndarray, expected: Output, match: Match) -> np.ndarray:
     equal = values == expected.values
-    if match not in ("close", "tangent") or values.dtype.kind != "f":
+    if match not in ("close", "tangent", "gamma") or values.dtype.kind != "f":
         return equal
-    error = _DOUBLE_ERROR if values.dtype == np.float64 else _SINGLE_ERROR
+    # Gamma's uniforms and normals are float32 in every dtype.
+    error = _DOUBLE_ERROR if values.dtype == np.float64 and match != "gamma" else _SINGLE_ERROR
     size = np.abs(expected.values.astype(np.float64))
-    # A small error can carry a half-precision result over to the next value.
-    allowed = error + size * (error + torch.finfo(getattr(torch, expected.dtype)).eps)
+    # A small error can carry a half-precision result over to the next value. Dirichlet also
+    # rounds its gammas and their sum.
+    steps = 3 if match == "gamma" else 1
+    allowed = error + size * (error + steps * torch.finfo(getattr(torch, expected.dtype)).eps)
     if match == "tangent":
         allowed += error / 10 * size**2
     with np.errstate(invalid="ignore"):

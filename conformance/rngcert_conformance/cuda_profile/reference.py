@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import torch
+from torch.torch_version import TorchVersion
 
 from ..backend import Backend
 from ..cuda_model.stream import check_threads
@@ -12,6 +14,9 @@ from .case import Case
 from .compare import difference
 from .outcome import Outcome, from_backend, from_model, geometry, native_threads
 from .recording import Recording, load
+
+#: The releases whose CUDA has the model's stream. `make cuda-offsets` tries a new one.
+OLDEST_TORCH, NEWEST_TORCH = "2.7", "2.14"
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ class Reference:
         backend.require(*case.features)
         asked = case.threads or self.threads
         threads = asked or native_threads(backend)
-        source, expected = self._expected(requirement, case, threads)
+        source, expected = self._expected(backend, requirement, case, threads)
         if case.trial:
             self.check(backend, *case.trial)
         for explicit in (False, True) if case.takes_generator else (False,):
@@ -53,14 +58,27 @@ class Reference:
                     f"{found[0]}, as in {source}", f"from {generator} generator, {found[1]}", script
                 )
 
-    def _expected(self, requirement: str, case: Case, threads: int) -> tuple[str, Outcome]:
+    def _expected(self, backend: Backend, requirement: str, case: Case, threads: int) -> tuple[str, Outcome]:
         if self.recording is None or case.threads:
-            return "the CUDA model", from_model(case, threads)
+            return _model_name(backend), from_model(case, threads)
         try:
             outcome = self.recording.lookup(requirement, case)
         except LookupError as error:
             pytest.skip(f"not in the recording: {error}")
         return f"the recording of {self.recording.provenance['name']}", outcome
+
+
+def _model_name(backend: Backend) -> str:
+    """Skips the running check on a CUDA whose torch is known to draw another stream."""
+    release = ".".join(torch.__version__.split(".")[:2])
+    if backend.device.type == "cuda" and TorchVersion(release) < OLDEST_TORCH:
+        pytest.skip(
+            f"torch {release} has another stream on CUDA; the profile has that of torch "
+            f"{OLDEST_TORCH} to {NEWEST_TORCH}"
+        )
+    if backend.device.type == "cuda" and TorchVersion(release) > NEWEST_TORCH:
+        return f"the CUDA model of torch up to {NEWEST_TORCH} ({release} may have another stream)"
+    return "the CUDA model"
 
 
 def _script(backend: Backend, case: Case, explicit: bool, threads: int, asked: bool) -> str:

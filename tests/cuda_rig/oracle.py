@@ -1,0 +1,81 @@
+"""torch's CUDA samplers, run on the host inside a process on the stand-in.
+
+The wheel has the source of the elementwise draws, of `bernoulli` with a tensor and of gamma's
+sampler. It lacks dropout, `randperm`, `rrelu` and `multinomial`. The host's sine and logarithm take
+the place of the GPU's approximate ones.
+"""
+
+import re
+
+import torch
+
+from . import host, toolkit
+
+_LAUNCH = re.compile(r"(\w+(?:<[^<>;]*>)?)[\s\\]*<<<(.*?)>>>", re.S)
+# In place of headers that only nvcc can read, what the samplers need of them.
+_SUBSTITUTES = {
+    "ATen/cuda/Atomic.cuh": "",
+    "ATen/cuda/CUDAContext.h": """
+        #include <c10/cuda/CUDAStream.h>
+        namespace at::cuda {
+        cudaDeviceProp* getCurrentDeviceProperties();
+        cudaDeviceProp* getDeviceProperties(c10::DeviceIndex);
+        }
+    """,
+    "ATen/cuda/CUDAGraphsUtils.cuh": """
+        #include <ATen/cuda/CUDAGeneratorImpl.h>
+        #include <ATen/cuda/PhiloxUtils.cuh>
+    """,
+    "ATen/native/cuda/Loops.cuh": """
+        #include <ATen/cuda/detail/OffsetCalculator.cuh>
+        #include <ATen/native/cuda/thread_constants.h>
+        template <int N> OffsetCalculator<N> make_input_offset_calculator(at::TensorIteratorBase&);
+        OffsetCalculator<1> make_output_offset_calculator(at::TensorIteratorBase&);
+    """,
+}
+_REWRITTEN = (
+    "ATen/native/cuda/DistributionTemplates.h",
+    "ATen/cuda/CUDAApplyUtils.cuh",
+    "ATen/core/TransformationHelper.h",
+)
+
+
+def install():
+    """Makes torch's own ops draw with the oracle. `host.missed` counts what it cannot run."""
+    library = toolkit.built("oracle.so", [toolkit.HERE / "oracle.cpp", __file__], _command)
+    torch.ops.load_library(str(library))
+    aten = torch.ops.aten
+    host.replace(
+        {
+            **host.COPIES | host.ARGUMENTS_ARE_VALID,
+            aten._standard_gamma.default: lambda keys, *args: torch.ops.oracle.gamma(*args),
+            aten._sample_dirichlet.default: _dirichlet,
+        }
+    )
+
+
+def _dirichlet(keys, *args):
+    """Only the gammas are the oracle's. The division was read from CUDA's source."""
+    result = torch.ops.oracle.gamma(*args)
+    shares, limits = host.alias(result), torch.finfo(result.dtype)
+    shares.div_(shares.sum(-1, keepdim=True)).clamp_(limits.tiny, 1 - limits.eps)
+    return result
+
+
+def _command(folder):
+    installed = toolkit.torch_folder()
+    headers = dict(_SUBSTITUTES)
+    for name in _REWRITTEN:
+        text = (installed / "include" / name).read_text().replace("defined(__CUDACC__)", "1")
+        headers[name] = _LAUNCH.sub(r"for (Threads threads(\2); threads.Next();) \1", text)
+    for name, text in headers.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return [
+        *("c++", "-std=c++20", "-w", "-fvisibility=hidden"),
+        # As nvcc does, fuse each multiplication with the addition that follows it.
+        *("-O1", "-fexpensive-optimizations", "-mfma", "-ffp-contract=fast"),
+        *(f"-I{folder}", f"-I{installed / 'include'}", *toolkit.include_flags()),
+        toolkit.HERE / "oracle.cpp",
+        *(f"-L{installed / 'lib'}", "-ltorch_cuda", "-ltorch_cpu", "-lc10_cuda", "-lc10"),
+    ]
