@@ -10,8 +10,6 @@
 
 // What nvcc would provide.
 #define C10_LAUNCH_BOUNDS_2(...)
-#undef __global__
-#define __global__ __attribute__((flatten))  // It inlines everything, which lets more be fused.
 #define blockDim block_size  // cuRAND has declared these two as constants.
 #define threadIdx thread_index
 struct half;

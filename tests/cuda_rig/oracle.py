@@ -75,6 +75,8 @@ def _command(folder):
         *("c++", "-std=c++20", "-w", "-fvisibility=hidden"),
         # As nvcc does, fuse each multiplication with the addition that follows it.
         *("-O1", "-fexpensive-optimizations", "-mfma", "-ffp-contract=fast"),
+        # Converting float16 in software would put a branch between the two.
+        *("-mavx2", "-mf16c"),
         *(f"-I{folder}", f"-I{installed / 'include'}", *toolkit.include_flags()),
         toolkit.HERE / "oracle.cpp",
         *(f"-L{installed / 'lib'}", "-ltorch_cuda", "-ltorch_cpu", "-lc10_cuda", "-lc10"),
