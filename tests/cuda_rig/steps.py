@@ -1,12 +1,16 @@
 """One training step of each of `models`, and what it drew and computed.
 
-    python -m cuda_rig.steps [--compiled] [--model NAME] FILE    # on CUDA, under portable()
+`python -m cuda_rig.steps FILE` takes the steps on CUDA under `portable()`, stores them, and
+compares them with those of `emulate`.
 """
 
 import argparse
 import contextlib
+import functools
 import itertools
 import json
+import re
+import sys
 import traceback
 from importlib.metadata import version
 from pathlib import Path
@@ -16,12 +20,16 @@ import torch
 import torch.nn.functional as F
 
 import rngcert
+from rngcert_conformance.cuda_model import Stream
+from rngcert_conformance.cuda_model.emulation import emulate
 
 from . import models
 from .draws import Draws
 
 SEED = 2**40 + 20
 GRADIENTS_KEPT = 500
+#: The relative errors allowed in the loss, and in the gradients as one vector.
+ERRORS = {"float32": (1e-5, 1e-4), "bfloat16": (5e-3, 5e-2)}
 
 
 class Setting(NamedTuple):
@@ -82,13 +90,48 @@ def on_cuda(setting, compiled=False, portable=True):
         return step(model, inputs, torch.cuda.default_generators[0].get_offset)
 
 
+@functools.cache
+def emulated(model, dtype, seed=SEED):
+    """The step on the CPU with the model's numbers. Checkpointing must make no difference to it."""
+    prepared = prepare(Setting(model, dtype), "cpu")
+    with emulate(Stream(seed), portable=True) as stream:
+        return step(*prepared, lambda: stream.offset)
+
+
+def differences(setting, seen, expected, values=True):
+    """How two outcomes differ. The stand-in computes no `values`, only draws."""
+    found = [
+        f"draw {number} is {ours}, not {theirs}"
+        for number, (ours, theirs) in enumerate(
+            itertools.zip_longest(seen["draws"], expected["draws"])
+        )
+        if ours != theirs
+    ][:1]
+    if seen["offset"] != expected["offset"]:
+        found.append(f"the offset is {seen['offset']}, not {expected['offset']}")
+    if bool(seen["replayed"]) != setting.checkpointed:
+        found.append(f"the backward pass drew {len(seen['replayed'])} times")
+    if new := set(seen["replayed"]) - set(expected["draws"]):
+        found.append(f"the backward pass drew {min(new)}, which the forward pass did not")
+    for key, allowed in zip(("loss", "gradients"), ERRORS[setting.dtype], strict=True):
+        ours, theirs = (torch.tensor(each[key], dtype=torch.float64) for each in (seen, expected))
+        if values and not (error := (ours - theirs).norm() / theirs.norm()) <= allowed:
+            found.append(f"the relative error of the {key} is {error:.2g}")
+    return found
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--compiled", action="store_true", help="with Inductor")
-    parser.add_argument("--plain", action="store_true", help="without portable()")
-    parser.add_argument("-k", default="", help="only settings whose name has this")
+    parser.add_argument("--plain", action="store_true", help="without portable(), and not judged")
+    parser.add_argument("--stand-in", action="store_true", help="which has draws and no values")
+    parser.add_argument("-k", default="", help="only settings whose name has this pattern")
     parser.add_argument("file", type=Path)
     args = parser.parse_args()
+    if args.stand_in:
+        from . import host
+
+        host.install()
     torch.backends.cudnn.allow_tf32 = False
     document = {
         "format": "rngcert-steps",
@@ -97,15 +140,23 @@ def main():
         "versions": {package: version(package) for package in ("torch", "transformers")},
         "steps": {},
     }
-    for setting in (each for each in SETTINGS if args.k in str(each)):
+    holds = True
+    for setting in (each for each in SETTINGS if re.search(args.k, str(each))):
+        name = f"{setting}{'-compiled' * args.compiled}{'-plain' * args.plain}"
         try:
             outcome = on_cuda(setting, args.compiled, not args.plain)
         except Exception as error:
             traceback.print_exc()
-            outcome = {"error": f"{type(error).__name__}: {error}".partition("\n")[0]}
-        document["steps"][str(setting)] = outcome
-        args.file.write_text(json.dumps(document))
+            found = [f"{type(error).__name__}: {error}".partition("\n")[0]]
+        else:
+            document["steps"][name] = outcome
+            args.file.write_text(json.dumps(document))
+            expected = emulated(setting.model, setting.dtype)
+            found = differences(setting, outcome, expected, not args.stand_in)
+        print(f"{name}: {'; '.join(found) or 'agrees'}", flush=True)
+        holds &= args.plain or not found
+    return 0 if holds else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -4,6 +4,7 @@ from .requirement import Requirement, by_id
 
 _OBSERVED = "Does so; published GPU output confirms it."
 _FROM_SOURCE = "Does so according to its source; no published GPU output confirms it."
+_ORACLE = "Does so when its kernels are compiled for the host."
 
 
 def _requirement(
@@ -140,5 +141,13 @@ REQUIREMENTS = by_id(
         "1 or is clamped, and where a normal's angle is at a quarter turn.",
         _FROM_SOURCE,
         since=2,
+    ),
+    _requirement(
+        "CUDA-20",
+        "Gamma numbers are CUDA's",
+        "Gamma, and so Dirichlet, Beta, Chi2 and StudentT, give CUDA's offset, and its values up "
+        "to rounding and rare near-ties.",
+        _ORACLE,
+        since=3,
     ),
 )

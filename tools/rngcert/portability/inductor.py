@@ -86,7 +86,7 @@ def _twin(op: Any) -> Any:
     parameters, results = str(op._schema).removeprefix(op.name()).split(") -> ")
     after = "Tensor? after=None" if "*," in parameters else "*, Tensor? after=None"
     schema = f"{name}{parameters}, {after}) -> {results}"
-    _library.define(schema, tags=[torch.Tag.nondeterministic_seeded])
+    _library.define(schema, tags=[torch.Tag.nondeterministic_seeded, torch.Tag.flexible_layout])
     _library.impl(name, call, "CompositeExplicitAutograd")
     torch.library.register_fake(f"{_NAMESPACE}::{name}", call, lib=_library)
     return getattr(getattr(torch.ops, _NAMESPACE), name).default

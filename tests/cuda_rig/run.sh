@@ -1,0 +1,10 @@
+#!/bin/sh
+# Starts gpu.py from the folder that `make gpu-kit` makes. PYTHON names the one that has torch.
+set -eu
+kit=$(cd "$(dirname "$0")" && pwd)
+needs=$(mktemp -d)
+trap 'rm -rf "$needs"' EXIT
+python=${PYTHON:-python3}
+"$python" -m tarfile --extract "$kit/needs.tar.xz" "$needs"
+unset PYTHONDONTWRITEBYTECODE
+PYTHONPATH="$kit:$needs${PYTHONPATH:+:$PYTHONPATH}" "$python" -m cuda_rig.gpu "$@"
