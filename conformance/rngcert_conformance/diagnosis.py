@@ -7,12 +7,13 @@ import functools
 import re
 from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
 import torch
 
 from . import overloads
 from .backend import Backend
 from .failure import Mismatch
-from .samplers import SAMPLERS, ones
+from .samplers import SAMPLERS, ones, seed_both
 from .table import CELLS, MEDIUM
 
 #: What torch says, in an error, for each cause.
@@ -20,7 +21,8 @@ _MESSAGES = {
     "no-generator": r"implement `getNewGenerator`|device type not an accelerator",
     "no-offset": r"does not use offset",
     "cpu-generator": r"Expected a 'cpu' device type for generator but found",
-    "incomplete-module": r"module '[\w.]+' has no attribute '(\w*seed\w*|\w+_rng_state\w*|device|is_initialized)'|has no default_generators",
+    "incomplete-module": r"has no default_generators|module '[\w.]+' has no attribute "
+    r"'(\w*seed\w*|\w+_rng_state\w*|device|is_initialized)'",
 }
 _NOT_SEEDED = r"Set seed for `\w+` device does not take effect"
 #: These are about where numbers come from, so a draw from the wrong generator explains them.
@@ -46,7 +48,11 @@ def of_failure(
         return ""
     if requirement in ("GEN-09", "OP-16") and _holds(backend, _clone_is_on_the_cpu):
         return "clone-is-a-cpu-generator"
-    return _of_stream(backend, parameters, warnings) if re.match(_OF_STREAMS, requirement) else ""
+    names = list(map(str, parameters))
+    of_tails = requirement in ("STAT-04", "STAT-16") and " beyond " in mismatch.expected
+    if of_tails and any(_holds(backend, _has_the_cpus_tails, name) for name in names):
+        return "cpu-kernel"
+    return _of_stream(backend, names, warnings) if re.match(_OF_STREAMS, requirement) else ""
 
 
 def of_skip(backend: Backend | None, reason: str, warnings: Sequence[str]) -> str:
@@ -56,8 +62,8 @@ def of_skip(backend: Backend | None, reason: str, warnings: Sequence[str]) -> st
     return _of_stream(backend, (), warnings) if reason.startswith("cannot be judged") else ""
 
 
-def _of_stream(backend: Backend | None, parameters: Iterable[object], warnings: Sequence[str]) -> str:
-    ops = (each for each in map(str, parameters) if _is_op(each))
+def _of_stream(backend: Backend | None, names: Iterable[str], warnings: Sequence[str]) -> str:
+    ops = filter(_is_op, names)
     if _holds(backend, _moves_the_cpu, next(ops, "rand")):
         return "cpu-generator"
     return "seed-not-passed-on" if any(re.match(_NOT_SEEDED, each) for each in warnings) else ""
@@ -92,6 +98,16 @@ def _moves_the_cpu(backend: Backend, name: str) -> bool:
     else:
         overloads.draw(name, backend.device)
     return backend.device.type != "cpu" and not torch.equal(torch.get_rng_state(), state)
+
+
+def _has_the_cpus_tails(backend: Backend, name: str) -> bool:
+    """Whether the device gives the CPU's very numbers, where those have a known fault."""
+    cpu, drawn = Backend("cpu"), []
+    for each in (backend, cpu):
+        seed_both(each, 1)
+        drawn.append(CELLS[name].draw(each, MEDIUM))
+    faulty = cpu.known_fault(f"tail of {name} beyond 2^-19")
+    return backend.kernels != "cpu" and bool(faulty) and np.array_equal(*drawn)
 
 
 def _clone_is_on_the_cpu(backend: Backend) -> bool:

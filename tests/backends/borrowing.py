@@ -24,7 +24,7 @@ def set_up():
     _library.impl("uniform_", _uniform_on_the_cpu)
     for name in ("exponential_", "native_dropout", "bernoulli_.float"):
         _library.impl(name, _absent)
-    del toy_backend.module.__getattr__
+    del toy_backend.module.default_generators
 
 
 class Adapter(Backend):

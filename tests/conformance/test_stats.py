@@ -21,7 +21,7 @@ def sample(distribution, rng):
 @pytest.fixture
 def p_values(monkeypatch):
     seen = []
-    monkeypatch.setattr(stats, "_judge", lambda p_value, *_: seen.append(p_value))
+    monkeypatch.setattr(stats, "judge", lambda p_value, *_: seen.append(p_value))
     return seen
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from rngcert.errors import CommandError
 from rngcert.gating import expectations
-from rngcert.reports.model import Case
+from rngcert.reports.model import UNCLAIMED, Case, Result
 
 KNOWN = Path("known.toml")
 UPDATE = ("--expect=known.toml", "--update")
@@ -54,9 +54,10 @@ def test_encodings_and_line_ends_read_the_same(encoding, newline):
 @pytest.mark.parametrize(
     ("old", "new", "line", "message"),
     [
-        ("version = 1", "version = 2", 2, "reads only version = 1"),
-        ("version = 1", "version = true", 2, "reads only version = 1"),
-        ("version = 1", "", 1, "no `version = 1`"),
+        ("version = 1", "version = 3", 2, "reads version 1 to 2"),
+        ("version = 1", "version = 2", 1, "`suite` is missing"),
+        ("version = 1", "version = true", 2, "reads version 1 to 2"),
+        ("version = 1", "", 1, "no `version = 2`"),
         ('"core"', '"all"', 4, "one of core, philox, cuda"),
         ('"crash"', '"pass"', 17, "one of fail, error"),
         ('"crash"', "crash", 17, "not valid TOML"),
@@ -197,3 +198,60 @@ def test_update_does_not_replace_a_file_that_it_cannot_read(write_report, gate):
     write_report()
     assert gate(*UPDATE)[0] == 2
     assert KNOWN.read_text() == "[project]\n"
+
+
+def ending_with(*results):
+    return lambda r: {"results": [*r.results, *results], "planned": r.planned + len(results)}
+
+
+def wrong(expected, seen="CPU", **more):
+    return ending_with(Result(Case("GEN-01", "a"), "fail", expected, seen, **more))
+
+
+@pytest.mark.parametrize(
+    ("cause", "reason"),
+    [("", "expected the key NPU; saw CPU"), ("no-offset", "the generator has no offset")],
+)
+def test_a_placeholder_says_what_went_wrong(write_report, gate, cause, reason):
+    write_report(edit=wrong("the key NPU", cause=cause))
+    gate(*UPDATE)
+    assert f'reason = "TODO: {reason}' in KNOWN.read_text()
+
+
+def test_a_reason_goes_when_its_case_fails_in_another_way(write_report, gate):
+    write_report(edit=wrong("3 zeros"))
+    gate(*UPDATE, "--reason=Known.")
+    write_report(edit=wrong("4 zeros", "other numbers"))
+    gate(*UPDATE)
+    assert expectations.load(KNOWN).entries[0].reason == "Known."
+
+    write_report(edit=wrong("no error", "TypeError: bad"))
+    status, output = gate("--expect=known.toml")
+    assert (status, "GEN-01 a fails in another way" in output) == (0, True)
+    gate(*UPDATE)
+    (entry,) = expectations.load(KNOWN, allow_placeholders=True).entries
+    assert entry.reason == "TODO: TypeError: bad"
+
+
+def test_an_unclaimed_feature_is_not_listed_but_a_dropped_claim_blocks(write_report, gate):
+    def needing(feature):
+        return ending_with(Result(Case("GEN-01", "a"), "unsupported", seen=UNCLAIMED + feature))
+
+    write_report(edit=needing("scan"))
+    assert "0 cases listed" in gate(*UPDATE)[1]
+    assert gate("--expect=known.toml")[0] == 0
+    write_report(
+        edit=lambda r: needing("compile")(r) | {"backend": replace(r.backend, features=[])}
+    )
+    status, output = gate("--expect=known.toml")
+    assert (status, "dropped claim (1)\n  compile" in output) == (1, True)
+
+
+def test_one_fix_of_many_cases_takes_a_few_lines(write_report, gate):
+    names = [f"case{number}" for number in range(500)]
+    write_report(**dict.fromkeys(names, "fail"))
+    gate(*UPDATE, "--reason=Known.")
+    write_report(**dict.fromkeys(names, "pass"))
+    status, output = gate("--expect=known.toml")
+    assert (status, "unexpected pass (500)" in output) == (1, True)
+    assert output.count("\n") < 12 < 500 < gate("--expect=known.toml", "-v")[1].count("\n")

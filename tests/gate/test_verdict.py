@@ -8,6 +8,7 @@ import pytest
 
 from rngcert.gating.expectations import EXPECTABLE
 from rngcert.reports import stored
+from rngcert.reports.model import VERSION
 
 
 def expect(outcome=None, profile="core", device="npu"):
@@ -222,3 +223,15 @@ def test_backend_text_stays_text(write_report, gate):
     row = Path("summary.md").read_text().splitlines()[-1]
     assert row.count("|") == 4
     assert not set(row.replace("<code>", "").replace("</code>", "")) & set("<>[]@\x1b")
+
+
+def test_the_first_releases_files_gate_a_run_of_this_one(gate):
+    """The checks that were folded and the requirements that were added block no healthy backend."""
+    root = Path(__file__).parents[2]
+    old = root / "tests/report/version1"
+    Path("old.json").write_bytes(gzip.decompress((old / "cpu.json.gz").read_bytes()))
+    Path("report.json").write_bytes((root / "scoreboard/reports/cpu-torch-2.9.json").read_bytes())
+    assert stored.load(Path("report.json")).version == VERSION
+    status, output = gate(f"--expect={old / 'cpu.toml'}", "--baseline=old.json")
+    assert status == 0, output
+    assert "Compared 10 of 10 streams" in output

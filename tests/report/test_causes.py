@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from rngcert.reports import html, junit, terminal
+from rngcert.reports import html, junit, stored, terminal
 from rngcert.reports.causes import causes
 from rngcert.reports.model import UNCLAIMED, Case, Result
 
@@ -82,3 +82,21 @@ def test_junit_has_times(report):
     (suite,) = ElementTree.fromstring(junit.render(replace(report, results=timed)))
     assert (suite.get("time"), suite.get("failures")) == ("2.750", "8")
     assert {case.get("time") for case in suite.iter("testcase")} == {"0.250"}
+
+
+def test_results_with_one_root_are_one_cause_that_says_what_to_do(report, tmp_path):
+    known = [
+        replace(result, cause="no-offset", chain=["KeyError: why"], warnings=["Mind this."])
+        for result in RESULTS[:6]
+    ]
+    waiting = Result(Case("A-4", "h"), "skip", seen="cannot be judged", cause="no-offset")
+    report = replace(report, results=[*known, waiting], planned=7)
+    (tmp_path / "r.json").write_text(stored.render(report))
+    assert stored.load(tmp_path / "r.json") == report
+
+    verdict, first, _, unchecked = terminal.findings(report, verbose=False)
+    assert "from 1 cause," in verdict
+    assert unchecked.endswith("These wait for cause 1.")
+    for text in (first, html.render([report])):
+        for part in ("the generator has no offset", "KeyError: why", "Mind this.", "Override"):
+            assert part in text

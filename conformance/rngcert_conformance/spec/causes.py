@@ -15,25 +15,25 @@ CAUSES = {
     "seed-not-passed-on": KnownCause(
         "torch.manual_seed does not reach the device",
         "Give the device module both `manual_seed_all` and `_is_in_bad_fork`. Do so before the "
-        f"ops get the device's generator, or none of their draws will repeat. {_PAGE.format(1)}",
+        f"ops get the device's generator, or none of their draws will repeat. {_PAGE.format(2)}",
     ),
     "incomplete-module": KnownCause(
         "the device module lacks a name that torch.cuda has",
-        f"Add each name that `-v` shows. {_PAGE.format(1)}",
+        f"Add each name that `-v` shows. {_PAGE.format(2)}",
     ),
     "no-generator": KnownCause(
         "torch.Generator cannot be made for the device",
         "Implement `getNewGenerator` and `getDefaultGenerator` in the device's hooks. "
-        f"{_PAGE.format(2)} For PyTorch/XLA, install xla-philox or apply the series.",
+        f"{_PAGE.format(1)} For PyTorch/XLA, install xla-philox or apply the series.",
     ),
     "clone-is-a-cpu-generator": KnownCause(
         "the clone of a generator is a CPU generator",
-        f"Override `clone_impl`, which the CPU's class implements for itself. {_PAGE.format(2)}",
+        f"Override `clone_impl`, which the CPU's class implements for itself. {_PAGE.format(1)}",
     ),
     "no-offset": KnownCause(
         "the generator has no offset, which torch reads to pickle or copy it",
         "Override `get_offset` and `set_offset`. Without an offset, return 0 and accept 0. "
-        f"{_PAGE.format(2)}",
+        f"{_PAGE.format(1)}",
     ),
     "cpu-generator": KnownCause(
         "draws on the device use the CPU's generator",
@@ -50,6 +50,11 @@ CAUSES = {
         "The limit is torch's, not the backend's: `torch/_prims/rng_prims.py` names each device "
         "whose state it can save. List these cases in your expectations, or do not claim "
         "`compile`. Until torch mends it, do not checkpoint a compiled block that draws.",
+    ),
+    "cpu-kernel": KnownCause(
+        "the device runs a CPU kernel of torch's that has a known fault",
+        "The limit is torch's, not the backend's: see \"Faults of torch's own kernels\" in the "
+        f'specification. Set `kernels = "cpu"` in your adapter. {_PAGE.format(4)}',
     ),
     "several-devices": KnownCause(
         "the backend has several devices",

@@ -103,6 +103,14 @@ def poisson_reserves_more(backend):
     return XlaKernels(poisson=poisson)
 
 
+@fault("CUDA-20", "draw[gamma-float32]", on="xla")
+def gamma_has_other_numbers(backend):
+    def gamma(original, x, generator=None):
+        return original(x.flip(0), generator=generator).flip(0)
+
+    return XlaKernels(_standard_gamma=gamma)
+
+
 @fault("CUDA-14", "draw[rand-second-lane]", on="xla")
 def every_element_has_its_own_thread(backend):
     def rand(original, *args, **kwargs):

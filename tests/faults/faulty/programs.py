@@ -146,7 +146,9 @@ def meta_draw_reserves_numbers(backend):
 @fault("SEED-19", "thread_seeds_and_draws")
 def only_the_main_thread_seeds(backend):
     main = threading.current_thread()
-    return wrap(torch, "manual_seed", lambda seed, n: threading.current_thread() is main and seed(n))
+    return wrap(
+        torch, "manual_seed", lambda seed, n: threading.current_thread() is main and seed(n)
+    )
 
 
 @fault("SEED-21", "loader_seeds[set_rng_state-manual_seed]", on="xla")

@@ -23,7 +23,9 @@ def regenerate(report: Report, old: Expectations | None, reason: str | None) -> 
     listed = old.by_case()
     entries: dict[tuple[str, str], Entry] = {}
     for entry in old.entries:  # Those with one outcome and one reason become one.
-        merged = entries.setdefault((entry.outcome, entry.reason), Entry(entry.outcome, entry.reason, []))
+        merged = entries.setdefault(
+            (entry.outcome, entry.reason), Entry(entry.outcome, entry.reason, [])
+        )
         merged.comments += entry.comments
     placeholders: dict[tuple[str, ...], str] = {}
 

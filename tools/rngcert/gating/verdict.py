@@ -62,7 +62,7 @@ def notes(
         if not entry.explains(result) or (old and not fails_alike(old, result)):
             changes.setdefault(manner(result), []).append(str(result.case))
     lines = [
-        f"Note: {abridge(cases)} {'fail' if cases[1:] else 'fails'} in another way now: {gist(how)}."
+        f"Note: {abridge(cases)} fail{'s' * (len(cases) == 1)} in another way now: {gist(how)}."
         for how, cases in list(changes.items())[:SHOWN]
     ]
     if len(changes) > SHOWN:
@@ -130,7 +130,9 @@ def _outcome_problems(report: Report, expectations: Expectations | None) -> Iter
     entries = expectations.by_case() if expectations else {}
     needs_no_entry = _unclaimed_as_before(report, expectations)
     for result in report.results:
-        if result.outcome == "exempt" or (result.outcome == "unsupported" and needs_no_entry(result)):
+        if result.outcome == "exempt" or (
+            result.outcome == "unsupported" and needs_no_entry(result)
+        ):
             continue
         subject = str(result.case)
         entry = entries.get(result.case)
@@ -155,7 +157,9 @@ def _unclaimed_as_before(
     if expectations.features is not None:
         return report.lacks_claim
     # A file of version 1 shows what is not claimed by listing the cases that existed then.
-    listed = {case for case, entry in expectations.by_case().items() if entry.outcome == "unsupported"}
+    listed = {
+        case for case, entry in expectations.by_case().items() if entry.outcome == "unsupported"
+    }
     lacking = [result.unclaimed for result in report.results if result.case in listed]
     known = {features[0] for features in lacking if len(features) == 1}
     newer = {requirement.id for requirement in REQUIREMENTS.values() if requirement.since > 2}

@@ -89,7 +89,9 @@ def manner(result: Result) -> str:
     expected = result.expected.replace(parameters, "*") if parameters else result.expected
     raised = _RAISED.match(result.seen)
     words = _NUMBER.sub("#", re.split(r"[:,(\[\n]", expected)[0]).strip()
-    return printable(f"expected {words}"[:_MANNER_LENGTH]) + (f"; saw {raised[0]}" if raised else "")
+    return printable(f"expected {words}"[:_MANNER_LENGTH]) + (
+        f"; saw {raised[0]}" if raised else ""
+    )
 
 
 def fails_alike(first: Result, second: Result) -> bool:

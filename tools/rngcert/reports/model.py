@@ -137,7 +137,7 @@ class Report:
         return [result for result in self.results if result.outcome in FAILURES]
 
     def lacks_claim(self, result: Result) -> bool:
-        """Whether the case needs a feature that the backend does not claim, and so has no verdict."""
+        """Whether the case needs a feature that the backend does not claim."""
         return not set(result.unclaimed) <= set(self.backend.features)
 
     def by_requirement(self) -> dict[str, list[Result]]:

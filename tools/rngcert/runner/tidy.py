@@ -40,7 +40,9 @@ def tidy_result(result: Result) -> Result:
         expected=_shorten(result.expected),
         # torch follows the name of a missing op with a page of advice.
         seen=_shorten(gist(result.seen) if result.outcome == "missing" else result.seen),
-        chain=[_shorten(gist(text) if result.outcome == "missing" else text) for text in result.chain],
+        chain=[
+            _shorten(gist(text) if result.outcome == "missing" else text) for text in result.chain
+        ],
         warnings=list(map(_shorten, result.warnings)),
         where=without_folders(result.where),
         # The suite writes this, and must be able to use any word that a host might be named.

@@ -1,5 +1,6 @@
 // A PrivateUse1 device whose memory is the host's and whose kernels are the
 // CPU's. Its generators are its own, and each wraps a CPU generator.
+// The steps are those of "Giving a backend a generator" in the manual.
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/EmptyTensor.h>
@@ -11,12 +12,21 @@
 #include <c10/core/impl/alloc_cpu.h>
 #include <torch/library.h>
 
+#include <cstdlib>
+
 namespace {
 
 constexpr auto kToy = c10::DeviceType::PrivateUse1;
 const c10::Device kDevice(kToy, 0);
 const c10::DispatchKeySet kKeys(c10::DispatchKey::PrivateUse1);
 
+// TOY_STEPS=N shows the backend as it is after step N.
+bool Taken(int step) {
+  const char* steps = std::getenv("TOY_STEPS");
+  return steps == nullptr || step <= std::atoi(steps);
+}
+
+// Step 1: a generator, and the two hooks that hand it out.
 struct ToyGenerator final : c10::GeneratorImpl {
   explicit ToyGenerator(at::Generator host = at::detail::createCPUGenerator())
       : GeneratorImpl(kDevice, kKeys), host(std::move(host)) {}
@@ -48,10 +58,13 @@ const at::Generator& DefaultGenerator() {
   return generator;
 }
 
-struct ToyHooks final : at::PrivateUse1HooksInterface {
+struct DeviceHooks : at::PrivateUse1HooksInterface {
   bool isBuilt() const override { return true; }
   bool isAvailable() const override { return true; }
   bool hasPrimaryContext(c10::DeviceIndex) const override { return true; }
+};
+
+struct GeneratorHooks final : DeviceHooks {
   const at::Generator& getDefaultGenerator(c10::DeviceIndex) const override {
     return DefaultGenerator();
   }
@@ -126,7 +139,7 @@ at::Tensor CopyFromAndResize(const at::Tensor& from, const at::Tensor& to) {
   return CopyFrom(from, to.resize_(from.sizes()), false);
 }
 
-// The CPU's kernel takes no generator, so it would draw from the CPU's.
+// Step 3: the CPU's kernel takes no generator, so it would use the CPU's.
 std::tuple<at::Tensor, at::Tensor> NativeDropout(const at::Tensor& input,
                                                  double p,
                                                  std::optional<bool> train) {
@@ -141,7 +154,8 @@ void Metadata(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
 }
 
-void RunOnHost(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+// Step 3: the CPU's kernel gets the device's generator, even if none is named.
+void PassGenerator(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const auto& arguments = op.schema().arguments();
   bool on_device = false;
   for (const c10::IValue& value : torch::jit::last(*stack, arguments.size())) {
@@ -157,12 +171,18 @@ void RunOnHost(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
                 value.toOptional<at::Generator>(), DefaultGenerator())
                 ->host;
   }
+}
+
+void RunOnHost(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  static const bool taken = Taken(3);
+  if (taken) PassGenerator(op, stack);
   at::native::cpu_fallback(op, stack);
 }
 
 const bool registered = [] {
   c10::SetAllocator(kToy, &allocator);
-  at::RegisterPrivateUse1HooksInterface(new ToyHooks());
+  at::RegisterPrivateUse1HooksInterface(Taken(1) ? new GeneratorHooks()
+                                                 : new DeviceHooks());
   return true;
 }();
 
@@ -177,7 +197,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("empty_strided", EmptyStrided);
   m.impl("_copy_from", CopyFrom);
   m.impl("_copy_from_and_resize", CopyFromAndResize);
-  m.impl("native_dropout", NativeDropout);
+  if (Taken(3)) m.impl("native_dropout", NativeDropout);
   for (const char* name : {"as_strided", "view", "_reshape_alias", "unfold",
                            "view_as_real", "view_as_complex", "resize_"}) {
     m.impl(name, torch::CppFunction::makeFromBoxedFunction<&Metadata>());

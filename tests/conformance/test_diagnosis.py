@@ -1,0 +1,58 @@
+"""A result says what lies behind it. tests/backends tries the probes on a real device."""
+
+import pytest
+import torch
+from torch._prims import rng_prims
+
+from rngcert_conformance import diagnosis, failure
+from rngcert_conformance.adapters.cpu import CpuBackend
+from rngcert_conformance.failure import Mismatch
+from rngcert_conformance.spec import CAUSES
+
+ADVICE = "Set seed for `npu` device does not take effect, please add API's `_is_in_bad_fork`"
+
+
+def raised_by(call):
+    with pytest.raises(Exception) as caught:
+        call()
+    return failure.located(caught.value)
+
+
+def cause(mismatch, requirement="GEN-10", warnings=()):
+    found = diagnosis.of_failure(CpuBackend("cpu"), requirement, (), mismatch, warnings)
+    assert found in ("", *CAUSES)
+    return found
+
+
+def test_an_exception_behind_a_system_error_is_carried_and_recognised():
+    def reduce():
+        try:
+            torch.Generator().get_offset()
+        except RuntimeError as error:
+            raise SystemError("returned a result with an exception set") from error
+
+    mismatch = raised_by(reduce)
+    assert mismatch.chain == ["RuntimeError: CPU Generator does not use offset"]
+    assert cause(mismatch) == "no-offset"
+
+
+def test_the_list_of_devices_in_rng_prims_is_torchs_limit():
+    mismatch = raised_by(lambda: rng_prims.run_and_save_rng_state(torch.rand, 2, device="meta"))
+    assert cause(mismatch, "EXEC-10") == "rng-prims"
+    assert "The limit is torch's" in CAUSES["rng-prims"].advice
+
+
+def test_torchs_warning_explains_a_stream_but_not_a_distribution():
+    wrong = Mismatch("a repeat", "other numbers")
+    assert cause(wrong, "SEED-01", [ADVICE]) == "seed-not-passed-on"
+    assert diagnosis.of_skip(None, "cannot be judged, since", [ADVICE]) == "seed-not-passed-on"
+    assert cause(wrong, "SEED-01") == cause(wrong, "STAT-02", [ADVICE]) == ""
+
+
+@pytest.mark.parametrize(("count", "found"), [(1, ""), (2, "several-devices")])
+def test_a_backend_with_several_devices_is_told_of_the_feature(count, found):
+    class Several(CpuBackend):
+        def devices(self):
+            return [self.device] * count
+
+    assert diagnosis.of_skip(Several("cpu"), "unsupported: multi_device", []) == found
