@@ -187,7 +187,7 @@ def test_a_report_of_version_1_opens_whole_and_gates(write_report, gate):
 
     Path("old.json").write_text(text)
     Path("report.json").write_text(text.replace('"version": 1', '"version": 2'))
-    status, output = gate("--baseline=old.json")
+    status, output = gate("--baseline=old.json", "-v")
     assert status == 1
     assert "STAT-15: the report has no result for it" in output
 

@@ -32,7 +32,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         help="do not gate: rewrite --expect FILE from the report, keeping its reasons",
     )
     add("--reason", metavar="TEXT", help="with --update, the reason for newly listed cases")
-    add("-v", "--verbose", action="store_true", help="give each problem a line of its own")
+    add("-v", "--verbose", action="store_true", help="list and explain every problem")
     parser.set_defaults(handler=handle)
 
 

@@ -7,7 +7,7 @@ from rngcert.gating.expectations import PLACEHOLDER, Expectations
 from rngcert.gating.verdict import Problem
 from rngcert.reports.causes import SHOWN, Cause, key
 from rngcert.reports.escape import for_markdown, for_workflow_command
-from rngcert.reports.model import FAILURES, Report
+from rngcert.reports.model import Report
 from rngcert.reports.terminal import TITLE_LIMIT, abridge, explain, summary
 
 # GitHub drops a job summary above 1 MiB, and shows ten error annotations for a step.
@@ -34,18 +34,15 @@ def text(
         lines.append(f"{kind} ({len(same)})")
         for position, group in enumerate(groups if verbose else groups[:SHOWN]):
             first, subjects = group[0], abridge([problem.subject for problem in group])
-            if first.result and first.result.outcome in FAILURES:
-                cause = Cause([problem.result for problem in group if problem.result])
-                changed = f": {first.detail}" if first.detail != first.result.seen else ""
-                if position < EXPLAINED:
-                    lines.append(f"  {subjects}{changed}")
-                    lines.append(textwrap.indent(explain(cause.example), "  "))
-                else:
-                    lines.append(f"  {subjects}{changed}: {cause.title[:TITLE_LIMIT]}")
-            elif first.result:
-                lines += [f"  {subjects}", textwrap.indent(explain(first.result), "  ")]
-            else:
+            if first.result is None:
                 lines.append(f"  {subjects}: {_first_line(first.detail)}")
+                continue
+            cause = Cause([problem.result for problem in group if problem.result])
+            changed = f": {first.detail}" if first.detail != first.result.seen else ""
+            if position < EXPLAINED or verbose:
+                lines += [f"  {subjects}{changed}", textwrap.indent(explain(cause.example), "  ")]
+            else:
+                lines.append(f"  {subjects}{changed}: {cause.title[:TITLE_LIMIT]}")
         if not verbose and (rest := sum(map(len, groups[SHOWN:]))):
             lines.append(f"  and {rest} more, which -v lists")
         lines.append("")
