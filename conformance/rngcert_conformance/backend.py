@@ -1,6 +1,7 @@
 """What the checks know about a backend, and how they find its adapter."""
 
 import contextlib
+import functools
 import importlib
 import pkgutil
 import platform
@@ -15,7 +16,7 @@ import torch
 import torch.utils.checkpoint
 
 from .failure import is_missing
-from .spec import FEATURES
+from .spec import FEATURES, exemption
 
 ENTRY_POINT_GROUP = "rngcert.backends"
 
@@ -70,6 +71,11 @@ class Backend:
     def source(self, value: tuple[str, tuple[str, ...]]) -> None:
         self.origin = self.origin._replace(device=value[0], imports=value[1])
 
+    @functools.cached_property
+    def kernels(self) -> str:
+        """The device type whose kernels draw: `cpu` if the random ops fall back to the CPU's."""
+        return self.device.type
+
     @property
     def module(self) -> Any:
         """The device module, such as `torch.cuda`."""
@@ -101,6 +107,17 @@ class Backend:
         """Skip the running check unless the backend claims all of `features`."""
         if missing := sorted(set(features) - self.features):
             pytest.skip(f"unsupported: {', '.join(missing)}")
+
+    def known_fault(self, subject: str) -> str | None:
+        """The fault in `subject` that the specification lists for `kernels`, if there is one."""
+        version = tuple(map(int, re.findall(r"\d+", torch.__version__)[:2]))
+        found = exemption(self.kernels, version, subject)
+        return found.fault if found else None
+
+    def exempt(self, subject: str) -> None:
+        """End the running check if there is a known fault in `subject`."""
+        if fault := self.known_fault(subject):
+            pytest.skip(f"exempt: {fault}")
 
     def lacks(self, error: BaseException) -> bool:
         """Whether `error` says that the backend does not have an op at all."""

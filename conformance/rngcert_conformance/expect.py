@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import torch
 
 from .failure import Mismatch, is_missing
@@ -15,6 +16,8 @@ def host(value: Any) -> Any:
     """`value` with each tensor in it copied to the CPU, and each tuple made a list."""
     if isinstance(value, torch.Tensor):
         return value.detach().cpu().clone()
+    if isinstance(value, np.ndarray):
+        return torch.from_numpy(value.copy())
     if isinstance(value, list | tuple):
         return [host(item) for item in value]
     return value
@@ -41,11 +44,14 @@ def different(first: Any, second: Any, what: str) -> None:
 
 
 @contextlib.contextmanager
-def error(what: str, *types: type[Exception], naming: tuple[str, ...] = ()) -> Iterator[None]:
+def error(
+    what: str, *types: type[Exception], naming: tuple[str, ...] = (), op_exists: bool = False
+) -> Iterator[None]:
     """Fail unless the block raises one of `types`, with each of `naming` in its message.
 
     A backend that lacks the op has refused nothing, so that error counts only if `types` has
-    `NotImplementedError` itself. Make a valid call first, to show that the op is there.
+    `NotImplementedError` itself. Make a valid call first, to show that the op is there. With
+    `op_exists`, that error is a wrong answer and not a missing op.
     """
     expected = f"{' or '.join(kind.__name__ for kind in types)} for {what}"
     if naming:
@@ -53,7 +59,7 @@ def error(what: str, *types: type[Exception], naming: tuple[str, ...] = ()) -> I
     try:
         yield
     except Exception as raised:
-        if is_missing(raised) and NotImplementedError not in types:
+        if is_missing(raised) and NotImplementedError not in types and not op_exists:
             raise
         message = str(raised).lower()
         if not isinstance(raised, types) or not all(word.lower() in message for word in naming):
@@ -74,6 +80,8 @@ def _difference(seen: Any, expected: Any, tolerance: float) -> tuple[str, str, s
         return ("", _show(seen), _show(expected)) if tensors or seen != expected else None
     if (seen.dtype, seen.shape) != (expected.dtype, expected.shape):
         return "", f"{seen.dtype} {list(seen.shape)}", f"{expected.dtype} {list(expected.shape)}"
+    if torch.equal(seen, expected):
+        return None
     equal = torch.isclose(seen, expected, tolerance, tolerance) if tolerance else seen == expected
     if equal.all():
         return None

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from rngcert.gating.expectations import EXPECTABLE
 from rngcert.reports import stored
-from rngcert.reports.model import OUTCOMES
-
-NOT_PASSING = [outcome for outcome in OUTCOMES if outcome != "pass"]
+from rngcert.reports.model import VERSION
 
 
 def expect(outcome=None, profile="core", device="npu"):
@@ -49,7 +48,7 @@ def test_an_outcome_blocks_until_it_is_listed(write_report, gate, outcome, kind)
 
 
 @pytest.mark.parametrize(
-    "outcome", [each for each in NOT_PASSING if each not in ("fail", "missing")]
+    "outcome", [each for each in EXPECTABLE if each not in ("fail", "missing")]
 )
 def test_a_listed_failure_excuses_no_other_outcome(write_report, gate, outcome):
     write_report(odd=outcome)
@@ -78,6 +77,12 @@ def test_a_listed_failure_that_fails_in_another_way_gets_a_note(write_report, ga
     assert status == 0
     assert ("GEN-01 odd fails in another way" in output) == noted
     assert ("fails in another way" in Path("summary.md").read_text()) == noted
+
+
+def test_an_exempt_case_needs_no_entry(write_report, gate):
+    write_report(odd="exempt")
+    assert gate()[0] == gate(expect())[0] == 0
+    assert "0 cases listed" in gate(expect(), "--update")[1]
 
 
 def test_an_unexpected_pass_blocks(write_report, gate):
@@ -182,7 +187,7 @@ def test_a_report_of_version_1_opens_whole_and_gates(write_report, gate):
 
     Path("old.json").write_text(text)
     Path("report.json").write_text(text.replace('"version": 1', '"version": 2'))
-    status, output = gate("--baseline=old.json")
+    status, output = gate("--baseline=old.json", "-v")
     assert status == 1
     assert "STAT-15: the report has no result for it" in output
 
@@ -218,3 +223,15 @@ def test_backend_text_stays_text(write_report, gate):
     row = Path("summary.md").read_text().splitlines()[-1]
     assert row.count("|") == 4
     assert not set(row.replace("<code>", "").replace("</code>", "")) & set("<>[]@\x1b")
+
+
+def test_the_first_releases_files_gate_a_run_of_this_one(gate):
+    """The checks that were folded and the requirements that were added block no healthy backend."""
+    root = Path(__file__).parents[2]
+    old = root / "tests/report/version1"
+    Path("old.json").write_bytes(gzip.decompress((old / "cpu.json.gz").read_bytes()))
+    Path("report.json").write_bytes((root / "scoreboard/reports/cpu-torch-2.9.json").read_bytes())
+    assert stored.load(Path("report.json")).version == VERSION
+    status, output = gate(f"--expect={old / 'cpu.toml'}", "--baseline=old.json")
+    assert status == 0, output
+    assert "Compared 10 of 10 streams" in output

@@ -32,6 +32,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         help="do not gate: rewrite --expect FILE from the report, keeping its reasons",
     )
     add("--reason", metavar="TEXT", help="with --update, the reason for newly listed cases")
+    add("-v", "--verbose", action="store_true", help="list and explain every problem")
     parser.set_defaults(handler=handle)
 
 
@@ -52,7 +53,7 @@ def _gate(args: argparse.Namespace) -> int:
     notes = verdict.notes(report, expected, baseline)
     if args.markdown:
         write_text(args.markdown, output.markdown(report, problems, notes))
-    say(output.text(report, problems, notes))
+    say(output.text(report, problems, notes, args.verbose))
     if args.annotate:
         for command in output.annotations(problems):
             say_verbatim(command)
@@ -71,6 +72,10 @@ def _update(args: argparse.Namespace) -> int:
         )
     if args.reason is not None and not args.reason.strip():
         raise CommandError("--reason is empty")
+    try:
+        (args.reason or "").encode()
+    except UnicodeEncodeError as error:
+        raise CommandError(f"--reason is not valid UTF-8 at character {error.start + 1}") from error
     check_outputs([args.expect], inputs=[args.report])
     report = stored.load(args.report)
     old = expectations.load(args.expect, allow_placeholders=True) if args.expect.exists() else None

@@ -28,6 +28,7 @@ from rngcert.runner.tidy import last_words, tail
 from rngcert_conformance import keeper
 
 UNSUPPORTED = "unsupported: "
+EXEMPT = "exempt: "
 #: Few enough that workers finish together, and enough that none waits for its next case.
 CASES_AT_A_TIME = 8
 
@@ -74,8 +75,11 @@ class Relay:
             self._finished.add(report.nodeid)
             reports = self._reports.pop(report.nodeid)
             seconds = sum(each.duration for each in reports)
-            digest = dict(report.user_properties).get("digest")
-            self._emit(item=report.nodeid, result=_result(reports), seconds=seconds, digest=digest)
+            properties: dict[str, Any] = dict(report.user_properties)
+            digest, result = properties.get("digest"), _result(reports)
+            if result["outcome"] != "pass":
+                result |= properties.get("context", {})
+            self._emit(item=report.nodeid, result=result, seconds=seconds, digest=digest)
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         if error and node.gateway.id not in self._greeted:
@@ -138,6 +142,8 @@ def _result(reports: Sequence[pytest.TestReport]) -> dict[str, Any]:
             if reason.startswith(UNSUPPORTED):
                 claim = reason.removeprefix(UNSUPPORTED)
                 return {"outcome": "unsupported", "seen": UNCLAIMED + claim}
+            if reason.startswith(EXEMPT):
+                return {"outcome": "exempt", "seen": reason.removeprefix(EXEMPT)}
             return {"outcome": "skip", "seen": reason}
     return {"outcome": "pass"}
 
