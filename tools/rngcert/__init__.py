@@ -1,6 +1,7 @@
-"""The rngcert command, and `portable`. Importing this package does not import torch."""
+"""The rngcert command, `portable` and `trace`. Importing this package does not import torch."""
 
 from contextlib import AbstractContextManager
+from os import PathLike
 
 __version__ = "0.3.0"
 
@@ -18,3 +19,10 @@ def portable() -> AbstractContextManager[None]:
     from rngcert.portability import scope
 
     return scope()
+
+
+def trace(file: str | PathLike[str], values: bool = False) -> AbstractContextManager[None]:
+    """A block whose draws are written to `file`, as by `rngcert trace`, in every thread."""
+    from rngcert.tracing.recording.session import block
+
+    return block(file, values)

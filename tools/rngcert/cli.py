@@ -16,6 +16,7 @@ from rngcert.errors import COULD_NOT_RUN, CommandError
 NEEDS = {
     "record": ("jsonschema", "numpy", "torch"),
     "run": ("jinja2", "jsonschema", "numpy", "parameterized", "pytest", "scipy", "torch", "xdist"),
+    "trace": ("torch",),
 }
 # Any command may import these, depending on its options.
 SOMETIMES_NEEDED = ("jinja2", "jsonschema", "tomli", "tomlkit")

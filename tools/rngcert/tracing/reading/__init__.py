@@ -1,0 +1,1 @@
+"""Reads traces, compares two, and looks for numbers that were used twice. It needs no torch."""

@@ -1,0 +1,164 @@
+"""Why two runs part, and what to do about it."""
+
+import dataclasses
+import re
+
+from rngcert.tracing.reading import layouts
+from rngcert.tracing.reading.model import Cause, Place
+from rngcert.tracing.reading.pairing import family
+
+_PORTABLE = "Run CUDA's side inside `with rngcert.portable():`, or trace it with `--portable`."
+
+SEED = Cause(
+    "another seed",
+    "The two generators have different seeds.",
+    "Give both the same seed before this draw. `torch.cuda.manual_seed` does not reach XLA.",
+)
+STATE = Cause(
+    "another state",
+    "No earlier draw differs, but the generators were set to different states.",
+    "Seed or restore both in the same way. For a CUDA run's checkpoint, see `rngcert.checkpoints`.",
+)
+EXTRA = Cause(
+    "an extra draw",
+    "Only the second run makes this draw, which shifts its generator's later draws.",
+    "Remove it, make it in both runs, or give it a generator of its own.",
+)
+MISSING = EXTRA._replace(title="a missing draw", why=EXTRA.why.replace("second", "first"))
+REORDERED = Cause(
+    "a reordered draw",
+    "Both runs make this draw, at different points, so it gets other numbers.",
+    "Draw in the same order, or give it a generator of its own.",
+)
+FOLLOWS = Cause("shifted by an earlier difference", "The generators had parted already.")
+ON_CPU = Cause(
+    "a draw on the CPU on one side",
+    "The CPU has another algorithm, and a draw there does not move the device's generator.",
+    "Give the tensor the same kind of device in both runs, and pass it a generator of that kind.",
+)
+ATTENTION = Cause(
+    "fused attention",
+    "A fused attention kernel has a dropout mask of its own, and moves the offset further.",
+    _PORTABLE,
+)
+CUDNN = Cause("cuDNN", "cuDNN's recurrent layers drop out with their own generator.", _PORTABLE)
+INDUCTOR = Cause(
+    "Inductor",
+    "Inductor draws only seeds from the generator, and makes other numbers from them.",
+    f"{_PORTABLE} On the CPU, set `torch._inductor.config.fallback_random`.",
+)
+RANGE = Cause(
+    "another range",
+    "A compiled function, a loop or an unseen kernel does not add up to the other run's draws.",
+    "Trace it uncompiled, or as a Python loop, to see each draw.",
+)
+STRIDES = Cause(
+    "strides",
+    "The offsets agree, but CUDA and the CPU fill in the order of memory, and XLA row by row.",
+    f"{_PORTABLE} Or clone the tensor to contiguous memory first.",
+)
+DISTRIBUTION = Cause(
+    "a sampler that agrees only in distribution",
+    "XLA's Poisson and binomial move the offset as CUDA's do, and give other values.",
+    "For equal values, draw them on the CPU in both runs.",
+)
+UNEXPLAINED = Cause(
+    "another result",
+    "The same call from the same state gave other values, or another offset.",
+    "Compare its tensor arguments. If they are equal, check the backend with `rngcert run`.",
+)
+
+
+def of_kernel(place: Place) -> Cause | None:
+    """For a kernel that draws in a way of its own, in place of any number of plain draws."""
+    if "attention" in place.op:
+        return ATTENTION
+    if place.op in ("_cudnn_rnn", "miopen_rnn") or (place.via, place.op) == ("rnn", "random"):
+        return CUDNN
+    if place.via == "inductor" and place.parameters.startswith(f"low={-(2**63)} "):
+        return INDUCTOR
+    return None
+
+
+def of_generators(a: Place, b: Place) -> Cause | None:
+    if a.stream == b.stream:
+        return None
+    if "cpu" in (a.stream, b.stream):
+        return ON_CPU
+    return Cause(
+        "another generator",
+        f"One run draws from `{a.stream}` and the other from `{b.stream}`.",
+        "On XLA, import `xla_philox` and leave `XLA_RNG_BIT_GENERATOR` unset.",
+    )
+
+
+def of_calls(a: Place, b: Place) -> Cause | None:
+    """Why two calls give other numbers even from one state."""
+    kernel = of_kernel(a) or of_kernel(b)
+    if kernel and (of_kernel(a), a.op, a.device_type) != (of_kernel(b), b.op, b.device_type):
+        return kernel
+    if version := of_versions(a, b):
+        return version
+    if a.is_range or b.is_range:
+        plain = b if a.is_range else a
+        # What a range stands for is drawn as XLA draws it.
+        a, b = (plain if x is plain else _as_drawn_by(x, plain) for x in (a, b))
+    for what, first, second in [
+        ("op", family(a), family(b)),
+        ("shape", list(a.shape or ()), list(b.shape or ())),
+        ("dtype", a.dtype, b.dtype),
+        ("argument", a.parameters * (a.op == b.op), b.parameters * (a.op == b.op)),
+    ]:
+        if first != second:
+            why = f"One run has `{first}` and the other `{second}`."
+            return Cause(f"another {what}", why, f"Use the same {what} in both runs.")
+    if a.op in ("poisson", "binomial") and a.device_type != b.device_type:
+        return DISTRIBUTION
+    if not kernel and layouts.layout(a) != layouts.layout(b):
+        return STRIDES
+    if a.threads != b.threads and layouts.depends_on_geometry(a, min(a.threads, b.threads)):
+        return _geometry(*((b, a) if b.gpu and not a.gpu else (a, b)))
+    return None
+
+
+def of_versions(a: Place, b: Place) -> Cause | None:
+    """The changes that torch is known to have made."""
+    if "trunc_normal_" in (a.via, b.via) and (_release(a) < (2, 12)) != (_release(b) < (2, 12)):
+        return _version(a, b, "`trunc_normal_` has another method from torch 2.12.")
+    is_old = [x.device_type == "cuda" and _release(x) < (2, 7) for x in (a, b)]
+    if is_old[0] != is_old[1] and layouts.changed_in_torch_2_7(a if is_old[0] else b):
+        return _version(a, b, "CUDA's kernel for this draw changed in torch 2.7.")
+    return None
+
+
+def of_results(a: Place, b: Place) -> Cause:
+    if a.is_range or b.is_range:
+        return RANGE
+    if _release(a) != _release(b):
+        return _version(a, b, "The same call from the same state gave another result.")
+    return UNEXPLAINED
+
+
+def _as_drawn_by(whole: Place, part: Place) -> Place:
+    return dataclasses.replace(
+        part, device=whole.device, threads=whole.threads, gpu=whole.gpu, strides=None, misaligned=0
+    )
+
+
+def _geometry(gpu: Place, other: Place) -> Cause:
+    advice = f"Set `XLA_RNG_RESIDENT_THREADS={gpu.threads}` for the run that has {other.threads}."
+    return Cause(
+        "another GPU's geometry",
+        f"A draw this large is spread over a GPU's resident threads: {gpu.threads}"
+        f"{f' on {gpu.gpu}' if gpu.gpu else ''} in one run, and {other.threads} in the other.",
+        "Use one kind of GPU, or draw less at a time." if other.gpu else advice,
+    )
+
+
+def _version(a: Place, b: Place, why: str) -> Cause:
+    why = f"One run has torch {a.torch} and the other {b.torch}. {why}"
+    return Cause("another version of torch", why, "Use one version of torch for both runs.")
+
+
+def _release(place: Place) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,9}", place.torch)[:2]))

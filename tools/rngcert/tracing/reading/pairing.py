@@ -1,0 +1,168 @@
+"""Decides which draw of one run is which of another, in linear time.
+
+A port edits lines, and moves a loader into a thread. So a draw is known by the text of its line
+and by its module only where both runs have those, and order counts only where states differ.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from rngcert.tracing.reading.model import Draw, Place, Trace
+
+_FAMILIES = {"rand": "uniform", "randn": "normal", "randint": "random"}
+
+
+class Pair(NamedTuple):
+    """`a` or `b` is None where that run has no such draw."""
+
+    a: Draw | None
+    b: Draw | None
+    #: Whether the two come at different points of their runs.
+    moved: bool = False
+
+
+def family(place: Place) -> str:
+    """Ops of one family give the same numbers."""
+    name = place.op.removesuffix("_like")
+    return "range" if place.is_range else _FAMILIES.get(name, name)
+
+
+def pairs(a: Trace, b: Trace) -> Iterator[Pair]:
+    """In the order of the first run. A range is paired with each draw that it stands for."""
+    return _Pairing(a, b).in_order()
+
+
+class _Pairing:
+    def __init__(self, a: Trace, b: Trace) -> None:
+        self._all = a.without_recomputation(), b.without_recomputation()
+        self._left = self._all
+        self._mates: dict[Draw, Draw] = {}
+        self._moved: set[Draw] = set()
+        self._name(a.places, b.places)
+
+        self._cover_ranges()
+        self._join(lambda x: (self._kind[x.place], x.seed), only_from_one_state=True)
+        self._align()
+        self._join(lambda x: self._kind[x.place], moved=True)
+        self._join(_state)
+        self._join(lambda x: self._label[x.place])
+
+    def _name(self, a: Sequence[Place], b: Sequence[Place]) -> None:
+        codes = {x.code for x in a} & {x.code for x in b}
+        modules = {x.module for x in a} & {x.module for x in b}
+        numbers: dict[Hashable, int] = {}
+        self._label: dict[Place, int] = {}
+        self._kind: dict[Place, int] = {}
+        for place in (*a, *b):
+            code, module = (
+                place.code * (place.code in codes),
+                place.module * (place.module in modules),
+            )
+            label = numbers.setdefault((place.rank, place.worker, code, module), len(numbers))
+            self._label[place] = label
+            self._kind[place] = numbers.setdefault(
+                (label, family(place), place.shape), len(numbers)
+            )
+
+    def _pair(self, a: Draw, b: Draw) -> None:
+        self._mates[a], self._mates[b] = b, a
+
+    def _drop_paired(self) -> None:
+        a, b = ([draw for draw in side if draw not in self._mates] for side in self._left)
+        self._left = a, b
+
+    def _join(
+        self,
+        key: Callable[[Draw], Hashable],
+        moved: bool = False,
+        only_from_one_state: bool = False,
+    ) -> None:
+        """Pairs the nth draw that has a key with the other run's nth."""
+        waiting: dict[Hashable, list[Draw]] = defaultdict(list)
+        for b in reversed(self._left[1]):
+            waiting[key(b)].append(b)
+        for a in self._left[0]:
+            if queue := waiting.get(key(a)):
+                b = queue.pop()
+                if not only_from_one_state or a.start == b.start:
+                    self._pair(a, b)
+                    if moved:
+                        self._moved.add(b)
+        self._drop_paired()
+
+    def _cover_ranges(self) -> None:
+        """Pairs a compiled function with the other run's draws that add up to its range."""
+        for side, other in (self._all, self._all[::-1]):
+            ranges = [x for x in side if x.place.is_range and x not in self._mates]
+            starting: dict[Hashable, list[Draw]] = defaultdict(list)
+            for draw in reversed(other) if ranges else ():
+                if draw not in self._mates and draw.start != draw.end:
+                    starting[_state(draw)].append(draw)
+            for whole in ranges:
+                parts, at, key = [], whole.start, _state(whole)[:-1]
+                while at < whole.end and (queue := starting.get((*key, at))):  # type: ignore[operator]
+                    parts.append(queue.pop())
+                    at = parts[-1].end
+                for part in parts if at == whole.end else ():
+                    self._pair(whole, part)
+        self._drop_paired()
+
+    def _align(self) -> None:
+        """Walks both runs, and where they differ skips as few draws as it can."""
+        lanes: dict[Hashable, tuple[list[Draw], list[Draw]]] = defaultdict(lambda: ([], []))
+        for index, side in enumerate(self._left):
+            for draw in side:
+                lanes[draw.place.rank, draw.place.worker][index].append(draw)
+        for a, b in lanes.values():
+            kinds = [self._kind[x.place] for x in a], [self._kind[x.place] for x in b]
+            i = j = 0
+            while found := _next_match(*kinds, i, j):
+                self._pair(a[found[0]], b[found[1]])
+                i, j = found[0] + 1, found[1] + 1
+        self._drop_paired()
+
+    def in_order(self) -> Iterator[Pair]:
+        mates = self._mates
+        # What is new in the second run comes just after the draw that it followed there.
+        early: dict[Draw | None, deque[Pair]] = defaultdict(deque)
+        latest: dict[Hashable, Draw] = {}
+        taken: set[Draw] = set()
+        for b in self._all[1]:
+            a, lane = mates.get(b), (b.place.rank, b.place.worker)
+            before = latest.get(lane)
+            if a is None or mates[a] is not b:
+                early[before].append(Pair(a, b))
+            elif b not in self._moved:
+                latest[lane] = a
+            elif before is None or before.number < a.number:
+                early[before].append(Pair(a, b, moved=True))
+                taken.add(a)
+        yield from early.pop(None, ())
+        for a in self._all[0]:
+            if a not in taken:
+                yield Pair(a, mate := mates.get(a), mate in self._moved)
+            yield from early.pop(a, ())
+
+
+def _state(draw: Draw) -> tuple[Hashable, ...]:
+    return draw.place.rank, draw.place.worker, draw.place.stream, draw.seed, draw.start
+
+
+def _next_match(a: list[int], b: list[int], i: int, j: int) -> tuple[int, int] | None:
+    """It looks no further ahead than it then skips."""
+    if i == len(a) or j == len(b):
+        return None
+    in_a: dict[int, int] = {}
+    in_b: dict[int, int] = {}
+    while i < len(a) or j < len(b):
+        if i < len(a):
+            if a[i] in in_b:
+                return i, in_b[a[i]]
+            in_a.setdefault(a[i], i)
+        if j < len(b):
+            if b[j] in in_a:
+                return in_a[b[j]], j
+            in_b.setdefault(b[j], j)
+        i, j = i + 1, j + 1
+    return None

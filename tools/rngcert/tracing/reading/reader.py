@@ -1,0 +1,157 @@
+"""Opens a trace. It checks what schema.json says by itself, as jsonschema would take minutes."""
+
+import gc
+import io
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from rngcert.errors import CommandError
+from rngcert.reports.escape import for_log
+from rngcert.reports.files import MIB
+from rngcert.tracing import FORMAT, VERSION
+from rngcert.tracing.reading.model import Draw, Place, Set, Trace
+
+SIZE_LIMIT = 1024 * MIB
+LINE_LIMIT = MIB
+
+_FIELDS = json.loads(Path(__file__).parents[1].joinpath("schema.json").read_bytes())["$defs"]
+_TYPES = {"string": str, "integer": int, "boolean": bool, "array": list}
+_PLACE = {name: _TYPES[rule["type"]] for name, rule in _FIELDS["place"]["properties"].items()}
+_NONE = type(None)
+_decode = json.JSONDecoder().decode
+
+
+def load_all(paths: Sequence[Path]) -> list[Trace]:
+    # Millions of objects that are never garbage would be searched again and again.
+    gc.disable()
+    try:
+        traces = [_load(path, run) for run, path in enumerate(paths)]
+        gc.freeze()
+    finally:
+        gc.enable()
+    if not any(trace.draws for trace in traces):
+        unseen = "".join(f"; it could not see {what}" for each in traces for what in each.unseen)
+        raise CommandError(for_log(f"{paths[0]} holds no draw, so nothing can be judged{unseen}"))
+    return traces
+
+
+def _load(path: Path, run: int) -> Trace:
+    reading = _Reading(Trace(str(path)), run)
+    number, line = 1, ""
+    try:
+        lines = _lines(path)
+        _check_header(next(lines, ""))
+        for line in lines:
+            number += 1
+            if not line.isspace():
+                reading.add(_decode(line))
+    except OSError as error:
+        raise CommandError(for_log(f"cannot read {path}: {error.strerror}")) from error
+    except _Refused as error:
+        raise CommandError(for_log(f"{path}: {error}")) from error
+    except UnicodeError as error:
+        raise CommandError(for_log(f"{path}: not text, so not a trace")) from error
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        if len(line) >= LINE_LIMIT:
+            problem = f"longer than the limit of {LINE_LIMIT // MIB} MiB"
+        elif isinstance(error, json.JSONDecodeError) and not line.endswith("\n"):
+            problem = "the file is cut off inside this line; delete the line to read the rest"
+        elif isinstance(error, KeyError):
+            problem = f"damaged: {str(error)[:80]} is missing"
+        else:
+            problem = f"damaged: {str(error)[:200]}"
+        raise CommandError(for_log(f"{path}:{number}: {problem}")) from error
+    return reading.trace
+
+
+class _Refused(Exception):
+    """The file as a whole cannot be read."""
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with path.open("rb") as file:
+        if path.stat().st_size > SIZE_LIMIT:
+            raise _Refused(f"larger than the limit of {SIZE_LIMIT // MIB} MiB; trace fewer steps")
+        text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]))
+        while line := text.readline(LINE_LIMIT):
+            yield line
+
+
+def _check_header(line: str) -> None:
+    try:
+        header = _decode(line)
+    except (ValueError, RecursionError):
+        header = None
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        problem = "not an rngcert trace" if line else "the file is empty"
+        raise _Refused(f"{problem}; make a trace with `rngcert trace`")
+    if (version := header.get("version")) != VERSION:
+        raise _Refused(f"trace version {version!r:.40}, but this rngcert reads version {VERSION}")
+
+
+class _Reading:
+    def __init__(self, trace: Trace, run: int) -> None:
+        self.trace, self._run = trace, run
+        self._places: dict[str, Place] = {}
+        self._shared: dict[Any, Any] = {}
+        self._latest: dict[tuple[str, str], Set] = {}
+        self._seedings: dict[tuple[str, str, int | None], Set] = {}
+
+    def add(self, record: Any) -> None:
+        if "draw" in record:
+            self._draw(record)
+        elif "set" in record:
+            self._set(record)
+        elif "place" in record:
+            self._place(record)
+        elif "unseen" in record:
+            self.trace.unseen[sys.intern(record["unseen"])] = None
+        elif "end" in record:
+            self.trace.finished = True
+        elif "format" in record:
+            raise ValueError("a second trace starts here; give each as a file of its own")
+        else:
+            raise ValueError("no line of a trace looks like this")
+
+    def _draw(self, record: Any) -> None:
+        place, generator = self._places[record["draw"]], sys.intern(record["generator"])
+        (seed, start), (_, end), values = record["before"], record["after"], record.get("values")
+        if type(start) is not type(end):
+            raise ValueError("the states before and after are of different kinds")
+        if values is not None and not all(type(x) in (int, float, _NONE) for x in values):
+            raise ValueError("a value is not a number")
+        draws, latest = self.trace.draws, self._latest.get((place.process, generator))
+        seed = self._seed(seed, start)
+        draws.append(Draw(place, generator, seed, start, end, values, len(draws), latest))
+
+    def _set(self, record: Any) -> None:
+        place, generator = self._places[record["set"]], sys.intern(record["generator"])
+        seed, position = record["after"]
+        key = place.process, generator, self._seed(seed, position)
+        new = Set(place, generator, seed, position, len(self.trace.draws), self._seedings.get(key))
+        self._seedings.setdefault(key, new)
+        self._latest[key[:2]] = new
+        self.trace.sets.append(new)
+
+    def _seed(self, seed: Any, position: Any) -> int | None:
+        if type(seed) not in (int, _NONE) or type(position) not in (int, str):
+            raise ValueError("a state is not a seed with an offset or a digest")
+        return self._shared.setdefault(seed, seed)
+
+    def _place(self, record: Any) -> None:
+        fields: dict[str, Any] = {}
+        for name, value in record.items():
+            kind = _PLACE.get(name)
+            if type(value) is not kind or (kind is list and any(type(x) is not int for x in value)):
+                raise ValueError(f"a place cannot have this {name}")
+            value = tuple(value) if kind is list else value
+            fields[name] = self._shared.setdefault(value, value) if kind in (str, list) else value
+        name = fields.pop("place")
+        place = Place(**fields, run=self._run)
+        if place.strides is not None and len(place.strides) != len(place.shape or ()):
+            raise ValueError("the shape and the strides have different lengths")
+        self._places[name] = place
+        self.trace.places.append(place)

@@ -1,0 +1,1 @@
+"""Writes a trace. Only `session`, `imports` and `writer` can be imported without torch."""

@@ -1,0 +1,285 @@
+"""Follows each generator's state, and writes an entry whenever it is found to have changed.
+
+Note [Changes that are found late]
+
+Not every change goes through a hook. `torch.manual_seed` reaches XLA in C++, and a kernel of
+another library may draw by itself. So each hook first compares the state with the last one seen.
+A change is put down to a recent call that can have made it, or else is written as unseen.
+"""
+
+import collections
+import contextlib
+import itertools
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import torch
+
+from rngcert.tracing import UNSEEN, State
+from rngcert.tracing.recording import sources, stack
+from rngcert.tracing.recording.calls import Call
+from rngcert.tracing.recording.sources import Source
+from rngcert.tracing.recording.writer import Place, Writer
+
+GENERATORS_REMEMBERED = 1024
+SETTERS_REMEMBERED = 64
+
+Work = Callable[[], Any]
+_CPU = torch.device("cpu")
+
+
+class _Setter(NamedTuple):
+    """A call that seeded or restored. `seed` is None unless it is known to have seeded."""
+
+    place: Place
+    device_type: str
+    seed: int | None
+    thread: int
+    time: int
+
+
+@dataclass(eq=False)
+class _Followed:
+    source: Source
+    #: A generator of the program's own has no name until it draws, as many never do.
+    name: str
+    state: State | None = None
+    time: int = -1
+    first_setter: _Setter | None = None
+    #: Held around a draw, or two threads would each see the other's range as part of their own.
+    lock: Any = field(default_factory=threading.RLock)
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        #: The generators of the draw that is under way. What it calls is part of it.
+        self.drawing: list[_Followed] | None = None
+        self.defaults: set[_Followed] = set()
+
+
+class Recorder:
+    def __init__(self, writer: Writer, values: bool) -> None:
+        self._writer, self._values = writer, values
+        self._rank: int | None = None
+        self._forget()
+
+    def _forget(self) -> None:
+        self._lock, self._thread = threading.RLock(), _Thread()
+        self._clock, self._numbers = itertools.count(), itertools.count(1)
+        self._followed: collections.OrderedDict[int | str, _Followed] = collections.OrderedDict()
+        self._setters: collections.deque[_Setter] = collections.deque(maxlen=SETTERS_REMEMBERED)
+
+    def before_fork(self) -> None:
+        # The child must not ask XLA's runtime.
+        self._next_rank = stack.rank() if self._rank is None else self._rank
+
+    def after_fork(self) -> None:
+        self._rank = self._next_rank
+        self._writer.new_process()
+        self._forget()
+
+    def finish(self) -> None:
+        for followed in list(self._followed.values()):
+            if followed.name and followed.source.stream == "philox":
+                with contextlib.suppress(RuntimeError):  # The device may have failed.
+                    self._catch_up(followed)
+
+    def draw(self, work: Work, call: Callable[[], Call], portable: bool) -> Any:
+        """A call of a random op."""
+        if self._thread.drawing is not None or _is_rehearsal():
+            return work()
+        made = call()
+        candidates = [self._follow(source) for source in self._candidates(made)]
+        with contextlib.ExitStack() as locks:
+            for followed in candidates:
+                locks.enter_context(followed.lock)
+                self._start(followed)
+            self._thread.drawing = candidates
+            try:
+                result = work()
+                for followed in candidates:
+                    after = followed.source.read()
+                    if after != followed.state or made.has_its_own_generator():
+                        place = (*self._here(), *made.place(result), ("portable", portable or None))
+                        values = made.values(result) if self._values else None
+                        self._write("draw", followed, place, after, values)
+                return result
+            finally:
+                self._thread.drawing = None
+
+    def span(self, work: Work, name: str, generators: Iterable[torch.Generator]) -> Any:
+        """Code that takes a range of XLA's stream at once, with no call for each draw."""
+        if self._thread.drawing is not None or _is_rehearsal():
+            return work()
+        found = [sources.default(torch.device("xla")), *map(sources.of, generators)]
+        used = list(dict.fromkeys(self._follow(source) for source in found if source))
+        for followed in used:
+            self._start(followed)
+        self._thread.drawing = used
+        try:
+            return work()
+        finally:
+            self._thread.drawing = None
+            place = (*self._here(), ("op", name))
+            for followed in used:
+                with followed.lock:
+                    if (after := followed.source.read()) != followed.state:
+                        self._writer.unseen(f"the single draws of a {name}, which is one entry")
+                        device = ("device", str(followed.source.device))
+                        self._write("draw", followed, (*place, device), after)
+
+    def set_generator(self, work: Work, name: str, generator: torch.Generator) -> Any:
+        """A method of a generator that seeds or restores it."""
+        if _is_rehearsal() or _is_capturing(generator.device):
+            return work()
+        followed = self._follow(sources.of(generator))
+        if (drawing := self._thread.drawing) is not None:
+            if followed not in drawing:
+                self._start(followed)
+                drawing.append(followed)
+            return work()
+        source = followed.source
+        with followed.lock:
+            if followed.state is not None:
+                self._catch_up(followed)
+            result = work()
+            after = source.read()
+            seed = after[0] if name in ("manual_seed", "seed") else None
+            if source.device.type == "cuda" and not torch.cuda.is_initialized():
+                # CUDA is starting, and repeats a call that was made earlier.
+                followed.first_setter = self._blame(followed, after)
+                if followed.first_setter:
+                    return result
+            setter = self._setter(name, source.device.type, seed)
+            if not followed.name:
+                followed.first_setter = setter
+            elif seed is not None or after != followed.state:
+                self._write("set", followed, setter.place, after)
+        if generator is torch.default_generator:
+            self._spread(setter)
+        return result
+
+    def set_xla(self, work: Work, name: str) -> Any:
+        """A function that seeds or restores XLA's default generators from C++."""
+        result = work()
+        if self._thread.drawing is None and not _is_rehearsal():
+            self._spread(self._setter(name, "xla", None))
+        return result
+
+    def _candidates(self, call: Call) -> list[Source]:
+        if call.device.type == "meta":
+            return []
+        if _is_capturing(call.device):
+            self._writer.unseen("the single draws of a CUDA graph")
+            return []
+        if (generator := call.given.get("generator")) is not None:
+            return [sources.of(generator)]
+        source = sources.default(call.device)
+        if source is None:
+            self._writer.unseen(f"draws on {call.device.type}, which does not show its state")
+        elif source.stream in ("philox", "cpu"):
+            return [source]
+        # An op that such a backend lacks falls back to the CPU, and draws there.
+        return [each for each in (source, sources.default(_CPU)) if each]
+
+    def _follow(self, source: Source) -> _Followed:
+        with self._lock:
+            if (followed := self._followed.get(source.key)) is None:
+                followed = _Followed(source, str(source.device) if source.is_default else "")
+                self._followed[source.key] = followed
+                if len(self._followed) > GENERATORS_REMEMBERED:
+                    oldest = (key for key, x in self._followed.items() if not x.source.is_default)
+                    del self._followed[next(oldest)]
+            self._followed.move_to_end(source.key)
+            return followed
+
+    def _start(self, followed: _Followed) -> None:
+        if followed.source.is_default:
+            self._thread.defaults.add(followed)
+        followed.name = followed.name or f"Generator {next(self._numbers)}"
+        self._catch_up(followed)
+
+    def _catch_up(self, followed: _Followed) -> None:
+        """See Note [Changes that are found late]."""
+        with followed.lock:
+            now = followed.source.read()
+            if now != followed.state:
+                setter, followed.first_setter = followed.first_setter, None
+                if setter := setter or self._blame(followed, now):
+                    self._write("set", followed, setter.place, now)
+                elif followed.state is not None:
+                    place = (*self._here(), ("op", UNSEEN), ("device", str(followed.source.device)))
+                    if moved_on := _moved_on(followed.state, now):
+                        self._writer.unseen("what drew between two calls, such as a custom kernel")
+                    self._write("draw" if moved_on else "set", followed, place, now)
+            followed.state, followed.time = now, next(self._clock)
+
+    def _blame(self, followed: _Followed, now: State) -> _Setter | None:
+        source, before = followed.source, followed.state
+
+        def fits(setter: _Setter) -> bool:
+            if setter.time < followed.time or not source.is_default:
+                return False
+            if setter.device_type == source.device.type:
+                return True
+            if setter.device_type != "cpu" or source.stream == sources.STOCK_XLA:
+                return False
+            if setter.seed is None:
+                return before is not None and not _moved_on(before, now)
+            return now[0] in (setter.seed, None)
+
+        me = threading.get_ident()
+        return max(
+            filter(fits, self._setters.copy()),
+            key=lambda setter: ((setter.seed, 0) == now, setter.thread == me, setter.time),
+            default=None,
+        )
+
+    def _spread(self, setter: _Setter) -> None:
+        """Notes a call that may have reached other devices, and looks at this thread's."""
+        self._setters.append(setter)
+        for followed in self._thread.defaults:
+            if not _is_capturing(followed.source.device):
+                self._catch_up(followed)
+
+    def _setter(self, name: str, device_type: str, seed: int | None) -> _Setter:
+        place = (*self._here(), ("op", name))
+        return _Setter(place, device_type, seed, threading.get_ident(), next(self._clock))
+
+    def _here(self) -> Place:
+        return stack.place(self._rank)
+
+    def _write(
+        self, kind: str, followed: _Followed, place: Place, after: State, values: Any = None
+    ) -> None:
+        source = followed.source
+        if source.is_default or stack.IMPORTING not in place:
+            geometry = sources.geometry(source.device) if kind == "draw" else ()
+            self._writer.event(
+                kind,
+                (*place, ("stream", source.stream), *geometry),
+                generator=followed.name,
+                before=followed.state,
+                after=after,
+                **({"values": values} if values else {}),
+            )
+        followed.state, followed.time = after, next(self._clock)
+
+
+def _moved_on(before: State, now: State) -> bool:
+    (seed, start), (same, end) = before, now
+    return seed == same and isinstance(start, int) and isinstance(end, int) and end > start
+
+
+def _is_rehearsal() -> bool:
+    """Compilers run code that draws, and then put every generator back."""
+    in_graph = getattr(sources.xla_bindings(), "interceptor_id", int)
+    return bool(torch._guards.CompileContext.try_get() or in_graph())
+
+
+def _is_capturing(device: torch.device) -> bool:
+    """A generator cannot be read while a CUDA graph is captured."""
+    started = device.type == "cuda" and torch.cuda.is_initialized()
+    return started and torch.cuda.is_current_stream_capturing()

@@ -1,0 +1,120 @@
+"""Reads the state of any backend's generator, on the host and without running a graph."""
+
+import ctypes
+import functools
+import hashlib
+import os
+import struct
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import torch
+
+from rngcert.tracing import State
+from rngcert.tracing.recording.writer import Place
+
+#: The packages that hold XLA's generator, in xla-philox and in the series.
+XLA_PACKAGES = ("xla_philox", "torch_xla._internal")
+STOCK_XLA = "stock xla"
+
+
+class Source(NamedTuple):
+    """A generator, or what stands for one on a backend that shows none."""
+
+    key: int | str
+    device: torch.device
+    #: The algorithm. One state gives the same numbers only within one stream.
+    stream: str
+    read: Callable[[], State]
+    is_default: bool
+
+
+def xla_bindings() -> ModuleType | None:
+    found = (sys.modules.get(f"{package}.rng_native") for package in XLA_PACKAGES)
+    return next(filter(None, found), None)
+
+
+def of(generator: torch.Generator) -> Source:
+    device = generator.device
+    is_default = _default_generator(device) is generator
+    return Source(generator._cdata, device, _stream(device.type), _reader(generator), is_default)
+
+
+def default(device: torch.device) -> Source | None:
+    if device.type == "xla" and not hasattr(xla_bindings(), "default_generator"):
+        xla = sys.modules["_XLAC"]
+        name = xla._xla_get_default_device() if device.index is None else str(device)
+
+        def read() -> State:
+            return None, f"{xla._xla_get_rng_seed(name):016x}"
+
+        return Source(name, torch.device(name), STOCK_XLA, read, True)
+    module: Any = xla_bindings() if device.type == "xla" else getattr(torch, device.type, None)
+    if device.type != "cpu" and device.index is None:
+        device = torch.device(device.type, getattr(module, "current_device", int)())
+    if (generator := _default_generator(device)) is not None:
+        return of(generator)
+    if hasattr(module, "get_rng_state"):
+        return Source(
+            str(device), device, device.type, lambda: _parse(module.get_rng_state(device)), True
+        )
+    return None
+
+
+def geometry(device: torch.device) -> Place:
+    """The GPU whose layout of a large draw the device follows."""
+    if device.type == "cuda":
+        return _gpu(torch.cuda.current_device() if device.index is None else device.index)
+    if device.type == "xla" and (read := getattr(xla_bindings(), "get_resident_threads", None)):
+        return (("threads", read()),)
+    return ()
+
+
+@functools.cache
+def _gpu(index: int) -> Place:
+    gpu = torch.cuda.get_device_properties(index)
+    threads = gpu.multi_processor_count * gpu.max_threads_per_multi_processor
+    return ("threads", threads), ("gpu", gpu.name)
+
+
+def _default_generator(device: torch.device) -> torch.Generator | None:
+    if device.type == "cpu":
+        return torch.default_generator
+    if device.index is None:
+        return None
+    if device.type == "xla":
+        find = getattr(xla_bindings(), "default_generator", None)
+        return find(device.index) if find else None
+    generators = getattr(getattr(torch, device.type, None), "default_generators", ())
+    return generators[device.index] if device.index < len(generators) else None
+
+
+def _stream(device_type: str) -> str:
+    if device_type == "xla":
+        return os.environ.get("XLA_RNG_BIT_GENERATOR") or "philox"
+    return "philox" if device_type == "cuda" else device_type
+
+
+def _reader(generator: torch.Generator) -> Callable[[], State]:
+    if generator.device.type in ("cuda", "xla"):
+        return lambda: (generator.initial_seed(), generator.get_offset())
+    if generator.device.type == "cpu":
+        # The state starts with the whole seed, of which only 32 bits choose the numbers.
+        return lambda: (generator.initial_seed(), _digest(_bytes(generator.get_state())[8:]))
+    return lambda: _parse(generator.get_state(), generator.initial_seed())
+
+
+def _parse(state: torch.Tensor, seed: int | None = None) -> State:
+    data = _bytes(state)
+    return struct.unpack("<QQ", data) if len(data) == 16 else (seed, _digest(data))
+
+
+def _bytes(state: torch.Tensor) -> bytes:
+    # It calls no op, which a mode or a transform of torch.func would take for the program's.
+    return ctypes.string_at(state.data_ptr(), state.nbytes)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
