@@ -88,7 +88,7 @@ def _explained(judged: Iterable[Judged]) -> Iterator[tuple[Pair, Cause]]:
     def is_loose(each: Judged) -> bool:
         return each[1] in (causes.MISSING, causes.EXTRA, *_STAND_FOR_SEVERAL)
 
-    for loose, group in itertools.groupby((x for x in judged), is_loose):
+    for loose, group in itertools.groupby(judged, is_loose):
         if loose:
             adjacent = list(group)
             group = iter([x for x in adjacent if x[1] in _STAND_FOR_SEVERAL] or adjacent)

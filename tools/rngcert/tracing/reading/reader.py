@@ -20,7 +20,6 @@ LINE_LIMIT = MIB
 _FIELDS = json.loads(Path(__file__).parents[1].joinpath("schema.json").read_bytes())["$defs"]
 _TYPES = {"string": str, "integer": int, "boolean": bool, "array": list}
 _PLACE = {name: _TYPES[rule["type"]] for name, rule in _FIELDS["place"]["properties"].items()}
-_NONE = type(None)
 _decode = json.JSONDecoder().decode
 
 
@@ -92,12 +91,17 @@ def _check_header(line: str) -> None:
         raise _Refused(f"trace version {version!r:.40}, but this rngcert reads version {VERSION}")
 
 
+def _is_a_value(value: Any) -> bool:
+    return value is None or type(value) is float or (type(value) is int and abs(value) <= 2**64)
+
+
 class _Reading:
     def __init__(self, trace: Trace, run: int) -> None:
         self.trace, self._run = trace, run
         self._places: dict[str, Place] = {}
         self._shared: dict[Any, Any] = {}
         self._latest: dict[tuple[str, str], Set] = {}
+        self._left: dict[tuple[str, str], tuple[Any, Set | None]] = {}
         self._seedings: dict[tuple[str, str, int | None], Set] = {}
 
     def add(self, record: Any) -> None:
@@ -119,9 +123,9 @@ class _Reading:
     def _draw(self, record: Any) -> None:
         place, generator = self._places[record["draw"]], sys.intern(record["generator"])
         (seed, start), (_, end), values = record["before"], record["after"], record.get("values")
-        if type(start) is not type(end):
-            raise ValueError("the states before and after are of different kinds")
-        if values is not None and not all(type(x) in (int, float, _NONE) for x in values):
+        if type(start) is not type(end) or (type(end) is int and not 0 <= end < 2**64):
+            raise ValueError("the state after it does not go with the one before")
+        if values is not None and not all(map(_is_a_value, values)):
             raise ValueError("a value is not a number")
         draws, latest = self.trace.draws, self._latest.get((place.process, generator))
         seed = self._seed(seed, start)
@@ -133,11 +137,23 @@ class _Reading:
         key = place.process, generator, self._seed(seed, position)
         new = Set(place, generator, seed, position, len(self.trace.draws), self._seedings.get(key))
         self._seedings.setdefault(key, new)
-        self._latest[key[:2]] = new
+        owner, latest = key[:2], new
+        if place.thread != "backward":
+            self._left.pop(owner, None)
+        else:
+            # Checkpointing goes back, and then returns. No later draw is its doing.
+            state, earlier = self._left.setdefault(
+                owner, (record["before"], self._latest.get(owner))
+            )
+            if state == record["after"]:
+                latest = earlier or new
+                del self._left[owner]
+        self._latest[owner] = latest
         self.trace.sets.append(new)
 
     def _seed(self, seed: Any, position: Any) -> int | None:
-        if type(seed) not in (int, _NONE) or type(position) not in (int, str):
+        is_position = type(position) is str or (type(position) is int and 0 <= position < 2**64)
+        if not (is_position and (seed is None or type(seed) is int)):
             raise ValueError("a state is not a seed with an offset or a digest")
         return self._shared.setdefault(seed, seed)
 

@@ -1,5 +1,6 @@
 """Findings in words, for the terminal and for the page."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -27,7 +28,7 @@ class Verdict:
             for what in list(trace.unseen)[:SHOWN]:
                 yield f"{trace.name} could not see {what}."
             if not trace.finished:
-                yield f"{trace.name} has no end: its run was killed or goes on, or the file was cut."
+                yield f"{trace.name} has no end: the run was killed or goes on, or it was cut."
 
     def rows(self, finding: Finding) -> Iterator[tuple[str, str, str, str]]:
         """For each draw and call: whose it is, where it was made, its code, and what it did."""
@@ -91,8 +92,10 @@ def what(draw: Draw) -> str:
     )
     owner = "" if draw.generator == place.device else f" from {draw.generator}"
     span = _state(draw.seed, draw.start) + f" to {draw.end}" * isinstance(draw.end, int)
-    values = f", values {draw.values}" if draw.values else ""
-    return f"{call}{tensor}{strides} on {place.device}{owner}: {span}{values}"
+    values = "".join(f" {math.nan if x is None else x:.5g}" for x in draw.values or ())
+    return f"{call}{tensor}{strides} on {place.device}{owner}: {span}" + f"; values{values}" * bool(
+        values
+    )
 
 
 def _set(each: Set) -> str:

@@ -1,0 +1,97 @@
+"""Traces of the programs in programs.py, made once for all tests of a process."""
+
+import functools
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from rngcert.cli import main
+
+from ..cuda_rig import stand_in, toolkit
+
+PROGRAMS = Path(__file__).with_name("programs.py")
+
+
+def _cudnn():
+    """A cuDNN whose functions only report success."""
+
+    def command(folder):
+        symbols = subprocess.check_output(
+            ["nm", "-Du", toolkit.torch_folder() / "lib/libtorch_cuda.so"], text=True
+        )
+        special = "cudnnGetVersion", "cudnnGetCudartVersion", "cudnnGetRNNWeightSpaceSize"
+        names = set(re.findall(r"\bcudnn[A-Z]\w+", symbols)) - set(special)
+        lines = [f"int {name}(void) {{ return 0; }}" for name in sorted(names)]
+        lines.append(f"int {special[2]}(void* a, void* b, long* n) {{ return *n = 1 << 30, 0; }}")
+        (folder / "cudnn.c").write_text("\n".join(lines))
+        return ["cc", folder / "cudnn.c"]
+
+    return toolkit.built("no-cudnn.so", [__file__], command)
+
+
+@pytest.fixture(scope="session")
+def traces(tmp_path_factory):
+    """`traces("xla")` is the folder of that group's traces."""
+    root = tmp_path_factory.mktemp("traces")
+
+    @functools.cache
+    def run(group):
+        python, environment = sys.executable, dict(os.environ)
+        if group == "xla":
+            run("cuda")  # For its checkpoints.
+        elif group == "cuda":
+            environment = stand_in.environment() | {"USE_TORCH_XLA": "0"}
+            environment["LD_PRELOAD"] += f":{_cudnn()}"
+            environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+        elif group == "newer":
+            python = os.environ.get("RNGCERT_TORCH_2_13_PYTHON") or pytest.skip(
+                "set RNGCERT_TORCH_2_13_PYTHON to a python that has rngcert and torch 2.13"
+            )
+        command = [os.path.abspath(python), PROGRAMS, group, root / group]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    def folder(group):
+        assert (done := run(group)).returncode == 0, done.stderr
+        return root / group
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def results(traces):
+    import torch
+
+    return functools.cache(lambda group: torch.load(traces(group) / "results.pt"))
+
+
+class Said(NamedTuple):
+    status: int
+    text: str
+
+    @property
+    def headings(self):
+        """Of the findings, as {title: number of draws}."""
+        found = re.findall(r"^(?:  )?(\w.*) \(([\d,]+) draws?\)$", self.text, re.M)
+        return {title: int(count.replace(",", "")) for title, count in found}
+
+
+@pytest.fixture
+def rngcert(capsys, request):
+    """Runs `diff` or `audit`. The word "xla/steps" names a trace of programs.py."""
+
+    def run(*words):
+        def resolved(word):
+            if isinstance(word, str) and re.fullmatch(r"(cpu|cuda|xla|newer)/[\w-]+", word):
+                group, name = word.split("/")
+                word = request.getfixturevalue("traces")(group) / f"{name}.trace"
+            return str(word)
+
+        status = main([resolved(word) for word in words])
+        return Said(status, "".join(capsys.readouterr()))
+
+    return run

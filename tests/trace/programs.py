@@ -1,0 +1,466 @@
+"""Small programs, each traced in a block of its own, so that one process serves many tests.
+
+    python programs.py GROUP FOLDER
+
+It writes NAME.trace for each, and all that they returned to results.pt.
+"""
+
+import contextlib
+import functools
+import os
+import sys
+import threading
+import time
+import tracemalloc
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+from torch.utils.data import DataLoader, Dataset, DistributedSampler
+
+import rngcert
+
+GROUP, FOLDER = sys.argv[1], Path(sys.argv[2])
+DEVICE = GROUP if GROUP in ("cuda", "xla") else "cpu"
+PROGRAMS = {}
+
+
+def program(*groups, values=False, **variants):
+    def add(function):
+        if GROUP in groups:
+            for name, arguments in (variants or {"": {}}).items():
+                key = "-".join(filter(None, [function.__name__, name]))
+                PROGRAMS[key] = functools.partial(function, **arguments), values
+        return function
+
+    return add
+
+
+def ones(*shape, dtype=torch.float32):
+    return torch.ones(shape, dtype=dtype).to(DEVICE)
+
+
+def sync():
+    if DEVICE == "xla":
+        torch_xla.sync()
+
+
+@program(
+    *("cuda", "xla"),
+    plain={},
+    seed={"seed": 1},
+    extra={"extra": True},
+    twice={"twice": True},
+    swapped={"swapped": True},
+    shape={"size": 6},
+    dtype={"dtype": torch.float16},
+    argument={"p": 0.25},
+    cpu={"where": "cpu"},
+    state={"skip": 8},
+)
+def steps(seed=0, size=5, dtype=torch.float32, p=0.5, where=DEVICE, skip=0, **changes):
+    torch.manual_seed(seed)
+    getattr(torch, DEVICE).default_generators[0].set_offset(skip)
+
+    def first():
+        return torch.rand(size, dtype=dtype, device=where)
+
+    def second():
+        return torch.rand(5, device=DEVICE)
+
+    for step in range(3):
+        if step == 1 and "extra" in changes:
+            torch.rand(5, device=DEVICE) + 1
+        if step == 1 and "twice" in changes:
+            first()
+        for draw in (second, first) if "swapped" in changes else (first, second):
+            draw()
+        F.dropout(ones(8), p)
+
+
+@program("cuda", "xla")
+def ported():
+    """Other lines, and another order between generators, give the same numbers."""
+    own = torch.Generator(DEVICE).manual_seed(5)
+    for _ in range(3):
+        if DEVICE == "cuda":
+            torch.empty(4, device="cuda").uniform_()
+            torch.randn(3)
+            torch.rand(2, device="cuda", generator=own)
+        else:
+            torch.rand(2, device="xla", generator=own)
+            torch.randn([3])
+            torch.rand(4, device="xla")
+
+
+@program("cuda", "xla", plain={}, portable={"portable": True}, checkpointed={"recompute": True})
+def encoder(portable=False, recompute=False):
+    layer = nn.TransformerEncoderLayer(16, 2, 8, 0.1, batch_first=True).to(DEVICE)
+    x = ones(2, 4, 16).requires_grad_()
+    with rngcert.portable() if portable else contextlib.nullcontext():
+        for _ in range(2):
+            y = checkpoint(layer, x, use_reentrant=False) if recompute else layer(x)
+            y.sum().backward()
+
+
+@program("cuda", "xla", plain={}, portable={"portable": True})
+def recurrent(portable=False):
+    layer = nn.GRU(4, 4, 3, dropout=0.3).to(DEVICE)
+    with torch.backends.cudnn.flags(enabled=True), torch.no_grad():
+        with rngcert.portable() if portable else contextlib.nullcontext():
+            layer(ones(2, 1, 4))
+            layer(ones(2, 1, 4))
+    torch.rand(3, device=DEVICE)
+
+
+LAYOUTS = {
+    "rows": lambda x: x[:120].view(4, 6, 5),
+    "transposed": lambda x: x[:120].view(6, 4, 5).transpose(0, 1),
+    "odd": lambda x: x[:105].view(7, 3, 5).transpose(0, 1),
+    "thin": lambda x: x[:120].view(24, 1, 5).transpose(0, 1),
+    "gaps": lambda x: x.view(4, 6, 10)[..., ::2],
+    "misaligned": lambda x: x[1:121].view(4, 6, 5),
+}
+CALLS = {
+    "normal": lambda x: x.normal_(),
+    "like": torch.rand_like,
+    "integers": lambda x: x.random_(100),
+    "bernoulli": torch.bernoulli,
+    "dropout": lambda x: torch.native_dropout(x, 0.5, True)[1],
+    "half": lambda x: torch.native_dropout(x, 0.5, True)[1],
+    "multinomial": lambda x: torch.multinomial(x[..., 0], 3),
+    "gamma": lambda x: torch._standard_gamma(x),
+}
+
+
+@program(
+    *("cuda", "xla"),
+    **{f"{c}-{name}": {"call": c, "name": name} for c in CALLS for name in LAYOUTS},
+)
+def layout(call, name):
+    x = torch.full((240,), 0.5, dtype=torch.bfloat16 if call == "half" else torch.float32)
+    x = LAYOUTS[name](x.to(DEVICE)) if DEVICE == "cuda" else LAYOUTS[name](x).to(DEVICE)
+    return CALLS[call](x)
+
+
+LARGE = {
+    "fits": lambda: torch.rand(40960, device=DEVICE),
+    "rand": lambda: torch.rand(40961, device=DEVICE),
+    "dropout": lambda: torch.native_dropout(ones(50000), 0.5, True)[1],
+    "odd": lambda: torch.native_dropout(ones(50001), 0.5, True)[1],
+    "tensor": lambda: torch.bernoulli(torch.full((50000,), 0.5).to(DEVICE)),
+}
+
+
+@program("cuda", "xla", **{name: {"name": name} for name in LARGE})
+def large(name):
+    """XLA follows a T4 here, and the stand-in is an H100."""
+    if DEVICE == "cuda":
+        return LARGE[name]()
+    h100 = torch.xla.get_resident_threads()
+    torch.xla.set_resident_threads(40960)
+    drawn = LARGE[name]()
+    torch.xla.set_resident_threads(h100)
+    return drawn
+
+
+@program("cuda", "xla")
+def poisson():
+    torch.poisson(ones(5))
+
+
+@program("cuda", "xla", values=True, plain={}, other={"mean": 2.0})
+def values(mean=1.0):
+    noise = torch.normal(torch.full((3, 5), mean).to(DEVICE), 1.0)
+    F.dropout(ones(64))
+    torch.randperm(9, device=DEVICE)
+    return noise
+
+
+def noisy(x):
+    return F.dropout(x) + torch.rand_like(x)
+
+
+@program("cuda", "xla", plain={}, portable={"portable": True})
+def compiled(portable=False):
+    with rngcert.portable() if portable else contextlib.nullcontext():
+        function = torch.compile(noisy, backend="inductor" if DEVICE == "cuda" else "openxla")
+        function(ones(64))
+        function(ones(64))
+
+
+@program("cuda", "xla", plain={}, longer={"times": 3})
+def eager(times=2):
+    for _ in range(times):
+        noisy(ones(64))
+
+
+@program("xla")
+def scanned():
+    from torch_xla.experimental.scan import scan
+
+    scan(lambda carry, x: (carry + noisy(x), x), ones(64), ones(2, 64))
+
+
+@program("xla")
+def looped():
+    from torch_xla.experimental.fori_loop import while_loop
+
+    count = torch.tensor(2, dtype=torch.int32).to(DEVICE)
+    while_loop(lambda i, x: i > 0, lambda i, x: (i - 1, noisy(x)), (count, ones(64)))
+
+
+@program("cuda", "xla")
+def rows():
+    own = {1: torch.Generator(DEVICE).manual_seed(7)}
+    x = ones(3, 9)
+    if DEVICE == "xla":
+        return torch.xla.batched_exponential_(x, own)
+    for index in range(3):
+        x[index].exponential_(generator=own.get(index))
+
+
+class Noise(Dataset):
+    def __len__(self):
+        return 6
+
+    def __getitem__(self, index):
+        return torch.rand(2)
+
+
+@program("cuda", "xla")
+def loader():
+    """On XLA a thread loads, and is ahead when the loop ends."""
+    batches = DataLoader(Noise(), shuffle=True)
+    if DEVICE == "xla":
+        from torch_xla.distributed.parallel_loader import MpDeviceLoader
+
+        batches = MpDeviceLoader(batches, torch_xla.device())
+    before = set(threading.enumerate())
+    for _, batch in zip(range(3), batches, strict=False):
+        F.dropout(batch.to(DEVICE))
+    for thread in set(threading.enumerate()) - before:
+        thread.join(30)
+
+
+class Forking(Noise):
+    def __getitem__(self, index):
+        with torch.random.fork_rng():
+            time.sleep(0.02)
+            return torch.ones(64)
+
+
+@program("xla")
+def forking_loader():
+    """data/ce9a3c8.trace is this, with that commit's xla-philox."""
+    from torch_xla.distributed.parallel_loader import MpDeviceLoader
+
+    for batch in MpDeviceLoader(DataLoader(Forking()), torch_xla.device()):
+        F.dropout(batch)
+
+
+@program("xla", reseeded={"how": "seed"}, rewound={"how": "xm"}, forked={"how": "fork"})
+def repeats(how):
+    import torch_xla.core.xla_model as xm
+
+    state, x = xm.get_rng_state(), ones(8).requires_grad_()
+    for _ in range(3):
+        if how == "seed":
+            torch.manual_seed(3)
+        elif how == "xm":
+            xm.set_rng_state(state)
+        with torch.random.fork_rng(enabled=how == "fork"):
+            checkpoint(lambda x: F.dropout(x) * x, x, use_reentrant=True).sum().backward()
+            torch.rand(2, device=DEVICE)
+
+
+@program("cuda", "xla", "cpu", same={"other": 0}, different={"other": 1})
+def generators(other):
+    own = torch.Generator(DEVICE).manual_seed(other)
+    torch.rand(5, device=DEVICE)
+    torch.randn(5, device=DEVICE, generator=own)
+
+
+@program("cpu")
+def reseeded_on_the_cpu():
+    for step in range(2):
+        torch.manual_seed(step << 32)  # The CPU takes only 32 bits.
+        torch.rand(3)
+
+
+@program("cpu", told={"tell": True}, untold={"tell": False})
+def epochs(tell):
+    model = nn.Linear(2, 2)
+    sampler = DistributedSampler(range(6), num_replicas=1, rank=0)
+    for epoch in range(2):
+        sampler.set_epoch(epoch * tell)
+        for _ in DataLoader(range(6), sampler=sampler):
+            model(torch.ones(2))
+
+
+def seed_alike(_):
+    torch.manual_seed(1)
+
+
+@program("cpu", own={"init": None}, alike={"init": seed_alike})
+def workers(init):
+    list(DataLoader(Noise(), num_workers=2, worker_init_fn=init))
+
+
+@program("xla", "cpu")
+def threads():
+    def draw():
+        for _ in range(100):
+            torch.rand(2, device=DEVICE)
+
+    running = [threading.Thread(target=draw) for _ in range(3)]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    for thread in running:
+        thread.start()
+    for thread in running:
+        thread.join()
+    sys.setswitchinterval(interval)
+
+
+@program(
+    *("xla", "cpu"),
+    first={"start": 0},
+    loaded={"start": 2, "load": True},
+    forgotten={"start": 2},
+    reseeded={"start": 2, "load": True, "reseed": True},
+)
+def resume(start, load=False, reseed=False):
+    """The first run saves after two steps, and dies after three."""
+    module = torch if DEVICE == "cpu" else torch.xla
+    dropout = nn.Sequential(nn.Linear(4, 4, device=DEVICE), nn.Dropout())
+    with torch.random.fork_rng():
+        torch.manual_seed(100 + start)
+    if load:
+        module.set_rng_state(torch.load(FOLDER / "state.pt"))
+    if reseed:
+        torch.manual_seed(0)
+    for step in range(start, start + 3):
+        if (start, step) == (0, 2):
+            torch.save(module.get_rng_state(), FOLDER / "state.pt")
+        dropout(ones(4))
+
+
+@program("cpu", "newer")
+def truncated():
+    nn.init.trunc_normal_(torch.empty(500), std=1.5)
+    return torch.rand(3)
+
+
+@program("cpu", "newer")
+def basics():
+    torch.rand(3), torch.randn(3), torch.randperm(5), F.dropout(ones(4)), nn.Linear(2, 2)
+
+
+@program("cpu")
+def long_run():
+    """Returns the memory in use after each round of new shapes and generators."""
+    from rngcert.tracing.recording import recorder, writer
+
+    def one_round(number):
+        for size in range(number * 300, number * 300 + 300):
+            torch.rand(size, generator=torch.Generator().manual_seed(size))
+        return tracemalloc.get_traced_memory()[0]
+
+    limits = writer.PLACES_REMEMBERED, recorder.GENERATORS_REMEMBERED
+    writer.PLACES_REMEMBERED = recorder.GENERATORS_REMEMBERED = 50
+    tracemalloc.start()
+    used = [one_round(number) for number in range(4)]
+    tracemalloc.stop()
+    writer.PLACES_REMEMBERED, recorder.GENERATORS_REMEMBERED = limits
+    return torch.tensor(used)
+
+
+@program("cpu")
+def markup():
+    line = "torch.manual_seed(0); torch.rand(1)  # <script>alert(1)</script> \x1b[2J ##[error]\n"
+    (path := FOLDER / "<img src=x>\n::error::.py").write_text(line * 2)
+    exec(compile(line * 2, str(path), "exec"))
+
+
+def every_op():
+    """What a trace must leave as it is."""
+    torch.manual_seed(0)
+    x = torch.full((3, 4), 0.5).to(DEVICE)
+    drawn = [call(x.clone()) for name, call in CALLS.items() if name != "multinomial"]
+    drawn += [
+        torch.multinomial(x, 2),
+        torch.randint(-(2**63), 2**63 - 1, (3,), device=DEVICE),
+        torch.randn(2, dtype=torch.float64, device=DEVICE),
+        torch.randperm(7, device=DEVICE),
+        torch.rand(4, out=ones(4)),
+        torch.func.grad(lambda x: F.dropout(x).sum())(x),
+        torch.vmap(F.dropout, randomness="different")(x),
+        torch.inference_mode(F.dropout)(x),
+    ]
+    layer = nn.TransformerEncoderLayer(4, 2, 8, 0.3).to(DEVICE)
+    checkpoint(layer, x, use_reentrant=False).square().sum().backward()
+    return [*drawn, layer.linear1.weight.grad]
+
+
+def untouched():
+    """The results of `every_op`, and XLA's counts of compiles and runs, without and with a trace."""
+    found = []
+    for block in (contextlib.nullcontext(), rngcert.trace(FOLDER / "every_op.trace")):
+        before = xla_counts()
+        with block:
+            drawn = every_op()
+            sync()
+        found.append(([x.cpu() for x in drawn], (xla_counts() - before).tolist()))
+    return found
+
+
+def xla_counts():
+    if DEVICE != "xla":
+        return torch.zeros(2)
+    from torch_xla.debug import metrics
+
+    torch_xla.sync(wait=True)
+    names = "CompileTime", "ExecuteTime"
+    return torch.tensor([(metrics.metric_data(name) or [0])[0] for name in names])
+
+
+def stand_in_for_cudnn():
+    """Its functions only report success, so torch's own code gets as far as these two ops."""
+    from cuda_rig import host
+
+    def recur(keys, x, *args):
+        return tuple(torch.empty_like(x) for _ in range(5))
+
+    def start(keys, *args, **kwargs):
+        return torch.empty(1, dtype=torch.uint8, device="cuda")
+
+    host.install()
+    aten = torch.ops.aten
+    host.replace({aten._cudnn_rnn.default: recur, aten._cudnn_init_dropout_state.default: start})
+
+
+if __name__ == "__main__":
+    os.chdir(Path(__file__).parent)
+    if GROUP == "xla":
+        import torch_xla
+        import xla_philox  # noqa: F401
+    elif GROUP == "cuda":
+        stand_in_for_cudnn()
+    results = {} if GROUP in ("cuda", "newer") else {"untouched": untouched()}
+    for name, (function, keeps_values) in PROGRAMS.items():
+        with rngcert.trace(FOLDER / f"{name}.trace", values=keeps_values):
+            torch.manual_seed(0)
+            results[name] = function()
+    if GROUP == "cuda":
+        with rngcert.portable(), rngcert.trace(FOLDER / "inside_portable.trace"):
+            torch.manual_seed(0)
+            results["inside_portable"] = layout("dropout", "transposed")
+    if GROUP in ("cuda", "xla"):
+        import resuming
+
+        results["resuming"] = resuming.run(DEVICE, FOLDER.parent / "checkpoints")
+    results = torch.utils._pytree.tree_map_only(torch.Tensor, torch.Tensor.cpu, results)
+    torch.save(results, FOLDER / "results.pt")
