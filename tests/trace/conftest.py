@@ -1,10 +1,12 @@
-"""Traces of the programs in programs.py, made once for all tests of a process."""
+"""Traces of the programs in programs.py, made once for all tests."""
 
+import fcntl
 import functools
 import os
 import re
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from rngcert.cli import main
 from ..cuda_rig import stand_in, toolkit
 
 PROGRAMS = Path(__file__).with_name("programs.py")
+TOY = Path(__file__).parents[1] / "backends" / "toy"
 
 
 def _cudnn():
@@ -34,29 +37,38 @@ def _cudnn():
     return toolkit.built("no-cudnn.so", [__file__], command)
 
 
+def _run(group, root):
+    python, environment = sys.executable, dict(os.environ)
+    if group == "cuda":
+        environment = stand_in.environment() | {"USE_TORCH_XLA": "0"}
+        environment["LD_PRELOAD"] += f":{_cudnn()}"
+        environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+    elif group == "toy":
+        for name, folder in [("PYTHONPATH", TOY), ("PATH", sysconfig.get_path("scripts"))]:
+            environment[name] = os.pathsep.join(filter(None, [str(folder), os.environ.get(name)]))
+    elif group == "newer":
+        python = os.environ.get("RNGCERT_TORCH_2_13_PYTHON") or pytest.skip(
+            "set RNGCERT_TORCH_2_13_PYTHON to a python that has rngcert and torch 2.13"
+        )
+    command = [os.path.abspath(python), PROGRAMS, group, root / group]
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
 @pytest.fixture(scope="session")
 def traces(tmp_path_factory):
-    """`traces("xla")` is the folder of that group's traces."""
-    root = tmp_path_factory.mktemp("traces")
-
-    @functools.cache
-    def run(group):
-        python, environment = sys.executable, dict(os.environ)
-        if group == "xla":
-            run("cuda")  # For its checkpoints.
-        elif group == "cuda":
-            environment = stand_in.environment() | {"USE_TORCH_XLA": "0"}
-            environment["LD_PRELOAD"] += f":{_cudnn()}"
-            environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
-        elif group == "newer":
-            python = os.environ.get("RNGCERT_TORCH_2_13_PYTHON") or pytest.skip(
-                "set RNGCERT_TORCH_2_13_PYTHON to a python that has rngcert and torch 2.13"
-            )
-        command = [os.path.abspath(python), PROGRAMS, group, root / group]
-        return subprocess.run(command, env=environment, capture_output=True, text=True)
+    """`traces("xla")` is the folder of that group's traces. The workers of xdist share it."""
+    base = tmp_path_factory.getbasetemp()
+    root = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "traces"
+    root.mkdir(exist_ok=True)
+    run = functools.cache(_run)
 
     def folder(group):
-        assert (done := run(group)).returncode == 0, done.stderr
+        if group == "xla":
+            folder("cuda")  # For its checkpoints.
+        with (root / f"{group}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (root / group / "results.pt").exists():
+                assert (done := run(group, root)).returncode == 0, done.stderr
         return root / group
 
     return folder
@@ -77,7 +89,13 @@ class Said(NamedTuple):
     def headings(self):
         """Of the findings, as {title: number of draws}."""
         found = re.findall(r"^(?:  )?(\w.*) \(([\d,]+) draws?\)$", self.text, re.M)
+        assert len(dict(found)) == len(found), self.text
         return {title: int(count.replace(",", "")) for title, count in found}
+
+    @property
+    def code(self):
+        """The lines of code that it shows, in order."""
+        return re.findall(r"^  \S.*\n    (.*)\n    \S", self.text, re.M)
 
 
 @pytest.fixture
@@ -86,7 +104,9 @@ def rngcert(capsys, request):
 
     def run(*words):
         def resolved(word):
-            if isinstance(word, str) and re.fullmatch(r"(cpu|cuda|xla|newer)/[\w-]+", word):
+            if isinstance(word, str) and re.fullmatch(
+                r"(cpu|cuda|xla|stock|toy|newer)/[\w-]+", word
+            ):
                 group, name = word.split("/")
                 word = request.getfixturevalue("traces")(group) / f"{name}.trace"
             return str(word)

@@ -23,7 +23,7 @@ from torch.utils.data import DataLoader, Dataset, DistributedSampler
 import rngcert
 
 GROUP, FOLDER = sys.argv[1], Path(sys.argv[2])
-DEVICE = GROUP if GROUP in ("cuda", "xla") else "cpu"
+DEVICE = {"newer": "cpu", "stock": "xla"}.get(GROUP, GROUP)
 PROGRAMS = {}
 
 
@@ -62,6 +62,7 @@ def sync():
 )
 def steps(seed=0, size=5, dtype=torch.float32, p=0.5, where=DEVICE, skip=0, **changes):
     torch.manual_seed(seed)
+    ones(1)  # CUDA has no generator until it starts.
     getattr(torch, DEVICE).default_generators[0].set_offset(skip)
 
     def first():
@@ -108,10 +109,10 @@ def encoder(portable=False, recompute=False):
 @program("cuda", "xla", plain={}, portable={"portable": True})
 def recurrent(portable=False):
     layer = nn.GRU(4, 4, 3, dropout=0.3).to(DEVICE)
-    with torch.backends.cudnn.flags(enabled=True), torch.no_grad():
-        with rngcert.portable() if portable else contextlib.nullcontext():
-            layer(ones(2, 1, 4))
-            layer(ones(2, 1, 4))
+    block = rngcert.portable() if portable else contextlib.nullcontext()
+    with torch.backends.cudnn.flags(enabled=True), torch.no_grad(), block:
+        layer(ones(2, 1, 4))
+        layer(ones(2, 1, 4))
     torch.rand(3, device=DEVICE)
 
 
@@ -191,7 +192,7 @@ def compiled(portable=False):
         function(ones(64))
 
 
-@program("cuda", "xla", plain={}, longer={"times": 3})
+@program("cuda", "xla", "stock", plain={}, longer={"times": 3})
 def eager(times=2):
     for _ in range(times):
         noisy(ones(64))
@@ -245,7 +246,10 @@ def loader():
         thread.join(30)
 
 
-class Forking(Noise):
+class Forking(Dataset):
+    def __len__(self):
+        return 40
+
     def __getitem__(self, index):
         with torch.random.fork_rng():
             time.sleep(0.02)
@@ -254,11 +258,11 @@ class Forking(Noise):
 
 @program("xla")
 def forking_loader():
-    """data/ce9a3c8.trace is this, with that commit's xla-philox."""
+    """data/ce9a3c8.trace is this function, traced with that commit's xla-philox."""
     from torch_xla.distributed.parallel_loader import MpDeviceLoader
 
     for batch in MpDeviceLoader(DataLoader(Forking()), torch_xla.device()):
-        F.dropout(batch)
+        F.dropout(batch).cpu()
 
 
 @program("xla", reseeded={"how": "seed"}, rewound={"how": "xm"}, forked={"how": "fork"})
@@ -276,7 +280,19 @@ def repeats(how):
             torch.rand(2, device=DEVICE)
 
 
-@program("cuda", "xla", "cpu", same={"other": 0}, different={"other": 1})
+@program("stock", fresh={"rewind": False}, rewound={"rewind": True})
+def synced(rewind):
+    import torch_xla.core.xla_model as xm
+
+    xm.set_rng_state(7)
+    for _ in range(3):
+        if rewind:
+            xm.set_rng_state(7)
+        noisy(ones(64))
+        sync()
+
+
+@program("cuda", "xla", "cpu", "toy", same={"other": 0}, different={"other": 1})
 def generators(other):
     own = torch.Generator(DEVICE).manual_seed(other)
     torch.rand(5, device=DEVICE)
@@ -293,6 +309,7 @@ def reseeded_on_the_cpu():
 @program("cpu", told={"tell": True}, untold={"tell": False})
 def epochs(tell):
     model = nn.Linear(2, 2)
+    torch.manual_seed(0)  # As a trainer does.
     sampler = DistributedSampler(range(6), num_replicas=1, rank=0)
     for epoch in range(2):
         sampler.set_epoch(epoch * tell)
@@ -341,7 +358,7 @@ def resume(start, load=False, reseed=False):
     if load:
         module.set_rng_state(torch.load(FOLDER / "state.pt"))
     if reseed:
-        torch.manual_seed(0)
+        torch.manual_seed(start - 2)
     for step in range(start, start + 3):
         if (start, step) == (0, 2):
             torch.save(module.get_rng_state(), FOLDER / "state.pt")
@@ -388,11 +405,13 @@ def markup():
 def every_op():
     """What a trace must leave as it is."""
     torch.manual_seed(0)
+    if GROUP == "stock":
+        torch_xla.manual_seed(0)
     x = torch.full((3, 4), 0.5).to(DEVICE)
     drawn = [call(x.clone()) for name, call in CALLS.items() if name != "multinomial"]
     drawn += [
         torch.multinomial(x, 2),
-        torch.randint(-(2**63), 2**63 - 1, (3,), device=DEVICE),
+        torch.randint(-(2**62), 2**62 - 1, (3,), device=DEVICE),
         torch.randn(2, dtype=torch.float64, device=DEVICE),
         torch.randperm(7, device=DEVICE),
         torch.rand(4, out=ones(4)),
@@ -432,7 +451,7 @@ def stand_in_for_cudnn():
     from cuda_rig import host
 
     def recur(keys, x, *args):
-        return tuple(torch.empty_like(x) for _ in range(5))
+        return torch.empty_like(x), *(x.new_empty(0) for _ in range(4))
 
     def start(keys, *args, **kwargs):
         return torch.empty(1, dtype=torch.uint8, device="cuda")
@@ -447,9 +466,13 @@ if __name__ == "__main__":
     if GROUP == "xla":
         import torch_xla
         import xla_philox  # noqa: F401
+    elif GROUP == "stock":
+        import torch_xla
+    elif GROUP == "toy":
+        import toy_backend  # noqa: F401
     elif GROUP == "cuda":
         stand_in_for_cudnn()
-    results = {} if GROUP in ("cuda", "newer") else {"untouched": untouched()}
+    results = {"untouched": untouched()} if GROUP in ("cpu", "newer", "xla", "stock") else {}
     for name, (function, keeps_values) in PROGRAMS.items():
         with rngcert.trace(FOLDER / f"{name}.trace", values=keeps_values):
             torch.manual_seed(0)

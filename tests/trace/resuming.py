@@ -1,16 +1,17 @@
-"""Saves checkpoints on CUDA, and loads them on XLA as docs/porting.md says.
+"""Saves checkpoints on CUDA, and loads them on XLA with the snippets of docs/porting.md.
 
 Each function returns the draw that comes next after the checkpoint.
 """
 
-import shutil
+import re
+from pathlib import Path
 
 import torch
 import torch.distributed.checkpoint as dcp
 from accelerate import Accelerator
 from transformers import Trainer, TrainingArguments
 
-from rngcert.checkpoints import add_xla_state
+PAGE = Path(__file__).parents[2] / "docs" / "porting.md"
 
 
 def run(device, folder):
@@ -22,14 +23,17 @@ def run(device, folder):
     return results
 
 
+def snippet(word, **names):
+    blocks = re.findall(r"^```python\n(.*?)^```", PAGE.read_text(), re.M | re.S)
+    (code,) = (block for block in blocks if word in block)
+    exec(code, {"torch": torch, **names})
+
+
 def with_dcp(device, folder):
-    key = "rng_0"
     if device == "cuda":
-        dcp.save({key: torch.cuda.get_rng_state()}, checkpoint_id=folder)
+        dcp.save({"rng_0": torch.cuda.get_rng_state()}, checkpoint_id=folder)
     else:
-        state = {key: torch.xla.get_rng_state()}
-        dcp.load(state, checkpoint_id=folder)
-        torch.xla.set_rng_state(state[key])
+        snippet("dcp.load", folder=folder, rank=0)
     return torch.rand(5, device=device)
 
 
@@ -37,8 +41,7 @@ def with_accelerate(device, folder):
     if device == "cuda":
         Accelerator().save_state(folder)
     else:
-        add_xla_state(folder)
-        Accelerator().load_state(folder)
+        snippet("load_state", folder=folder, accelerator=Accelerator())
     return torch.rand(5, device=device)
 
 
@@ -63,8 +66,7 @@ def with_trainer(device, folder):
     trainer = Trainer(Model(2, 1), arguments, train_dataset=[{"x": torch.ones(2)}] * 4)
     if device == "cuda":
         trainer.train()
-        shutil.rmtree(folder / "checkpoint-3")
     else:
-        add_xla_state(folder / "checkpoint-2")
-        trainer.train(resume_from_checkpoint=str(folder / "checkpoint-2"))
+        snippet("trainer.train", folder=str(folder / "checkpoint-2"), trainer=trainer)
+    assert trainer.model.drawn.device.type == device
     return trainer.model.drawn

@@ -38,8 +38,7 @@ def add_xla_state(folder: str | os.PathLike[str]) -> None:
         )
     changed = {}
     for path, rank, (cuda, xla) in files:
-        with torch.serialization.safe_globals([*_ALLOWED, codecs.encode]):
-            states = torch.load(path, map_location="cpu", weights_only=True)
+        states = _load(path)
         if xla not in states:
             if cuda not in states:
                 raise ValueError(f"{path} has no state of CUDA's, so a GPU did not write it")
@@ -49,6 +48,14 @@ def add_xla_state(folder: str | os.PathLike[str]) -> None:
             torch.save(states, new := Path(scratch, path.name))
             shutil.copymode(path, new)
             new.replace(path)
+
+
+def _load(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file, torch.serialization.safe_globals([*_ALLOWED, codecs.encode]):
+        try:
+            return dict(torch.load(file, map_location="cpu", weights_only=True))
+        except Exception as error:
+            raise ValueError(f"{path} is damaged, or holds more than random states") from error
 
 
 def _own_state(saved: torch.Tensor | list[torch.Tensor], rank: int, path: Path) -> int:

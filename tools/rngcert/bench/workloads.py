@@ -6,12 +6,14 @@ import gc
 import itertools
 import re
 import statistics
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 
+import rngcert
 from rngcert.bench import models
 from rngcert.bench.catalog import COSTS, DEPTHS, MODELS, Sizes, Unsupported
 from rngcert.bench.clock import processor_time, wall_time
@@ -207,6 +209,19 @@ class Workloads:
         costs["memory"] = _peak_memory(compile_) / 1e6
         costs["trace"] = statistics.median(self._time(step) for _ in range(7))
         return self._finish(costs)
+
+    def recording(self) -> float:
+        """The time to trace a step while its draws are recorded, over the time without."""
+        step = models.transformer(self._graphs(), self._sizes.layers[0], dropout=0.1)
+
+        def typical() -> float:
+            for _ in range(2):  # They compile, and show the recorder each line for the first time.
+                self._finish(step())
+            return self._finish(statistics.median(self._time(step) for _ in range(5)))
+
+        plain = typical()
+        with tempfile.TemporaryDirectory() as folder, rngcert.trace(Path(folder, "step.trace")):
+            return typical() / plain
 
     def recompiles(self) -> float:
         backend = self._graphs()

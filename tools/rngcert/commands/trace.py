@@ -55,6 +55,8 @@ def handle(args: argparse.Namespace) -> int:
             "rngcert trace -o FILE torchrun ..."
         )
     target = ["-m", _module(words[0])] if args.module else [_script(words[0])]
+    for name in args.imports:
+        _module(name.partition(":")[0])
     check_outputs([args.output], inputs=[None if args.module else Path(target[0])])
     try:
         writer.create(args.output)

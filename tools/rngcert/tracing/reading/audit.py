@@ -18,9 +18,14 @@ TWO_GENERATORS = Cause(
     "They are in the same state, so they give the same numbers.",
     "Give each its own seed, or let both places use one generator.",
 )
+ORDER = Cause(
+    "a sampler repeats its order",
+    "It made a new generator with a seed that it had used before.",
+    "Call `sampler.set_epoch(epoch)` before each epoch, or turn its shuffling off.",
+)
 RESUMED = Cause(
     "numbers were used again after a resume",
-    "The later run did not load this generator's state, and went over the earlier run's numbers.",
+    "The later run did not load this generator's state, or seeded it afterwards.",
     "Save the state with the checkpoint, and set it after the last seeding. For a CUDA run's "
     "checkpoint, see `rngcert.checkpoints`.",
 )
@@ -77,8 +82,10 @@ def _overlaps(draws: list[Draw], scope: Callable[[Place], Hashable]) -> Iterator
         stream = scope(draw.place), draw.place.stream
         if isinstance(draw.start, int):
             by_seed[stream, draw.seed].append(draw)
-        elif (first := by_digest[stream].setdefault(draw.start, draw)) is not draw:
-            yield draw, first
+        else:
+            if previous := by_digest[stream].get(draw.start):
+                yield draw, previous
+            by_digest[stream][draw.start] = draw
     for group in by_seed.values():
         furthest, *rest = sorted(group, key=lambda draw: draw.start)
         for draw in rest:
@@ -95,10 +102,11 @@ def _moment(event: Draw | Set) -> Moment:
 def _blamed(cause: Cause, earlier: Draw, later: Draw) -> list[Set]:
     if cause in _NOTES:
         return []
-    if cause is AGAIN:
+    if cause in (AGAIN, ORDER):
         return [later.set] if later.set else []
     sets = (later.set,) if cause is RESUMED else (earlier.set, later.set)
-    return [each.seeding or each for each in sets if each]
+    # A call that only restored a state is not what chose the seed.
+    return [each if "seed" in each.place.op else each.seeding or each for each in sets if each]
 
 
 class _Judge:
@@ -112,21 +120,16 @@ class _Judge:
 
     def cause(self, earlier: Draw, later: Draw) -> Cause | None:
         a, b = earlier.place, later.place
-        if (a.run, a.process, a.rank, earlier.generator) == (
-            b.run,
-            b.process,
-            b.rank,
-            later.generator,
-        ):
-            return AGAIN
-        in_one_process = (a.run, a.process, a.rank) == (b.run, b.process, b.rank)
-        if in_one_process and UNSEEN in (a.op, b.op):
-            return None  # They share one state, and each saw the other move it.
-        if in_one_process:
-            # A sampler that is never told the epoch repeats itself with a new generator.
-            if "loader" in (a.via, b.via) and a.code != b.code and a.via and b.via:
-                return SET_UP
-        elif self._is_set_up(a) and self._is_set_up(b):
+        set_up = self._is_set_up(a) and self._is_set_up(b)
+        if (a.run, a.process, a.rank) == (b.run, b.process, b.rank):
+            if set_up and "loader" in (a.via, b.via) and a.code != b.code:
+                return SET_UP  # Samplers and trainers start from the program's seed.
+            if earlier.generator == later.generator:
+                return AGAIN
+            if UNSEEN in (a.op, b.op):
+                return None  # They share one state, and each saw the other move it.
+            return ORDER if a.via == b.via == "loader" else TWO_GENERATORS
+        if set_up:
             return SET_UP
         if a.rank != b.rank:
             return RANKS

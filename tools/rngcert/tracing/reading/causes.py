@@ -75,9 +75,7 @@ def of_kernel(place: Place) -> Cause | None:
         return ATTENTION
     if place.op in ("_cudnn_rnn", "miopen_rnn") or (place.via, place.op) == ("rnn", "random"):
         return CUDNN
-    if place.via == "inductor" and place.parameters.startswith(f"low={-(2**63)} "):
-        return INDUCTOR
-    return None
+    return INDUCTOR if place.is_inductors_seeds else None
 
 
 def of_generators(a: Place, b: Place) -> Cause | None:

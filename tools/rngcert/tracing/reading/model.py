@@ -42,6 +42,10 @@ class Place:
         """Whether it stands for any number of draws."""
         return not self.dtype
 
+    @property
+    def is_inductors_seeds(self) -> bool:
+        return self.via == "inductor" and self.parameters.startswith(f"low={-(2**63)} ")
+
 
 @dataclass(slots=True, eq=False)
 class Set:

@@ -12,6 +12,8 @@ from rngcert.tracing.reading.wording import SHOWN, Verdict
 
 WIDTH = 900
 NEIGHBOURS = 7
+#: How many draws of any generator are searched for them.
+SEARCHED = 10_000
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def _around(own: Draw, trace: Trace) -> list[Draw]:
 
     def chain(numbers: range, near: str, far: str) -> Iterator[Draw]:
         last = own
-        for draw in (trace.draws[number] for number in numbers):
+        for draw in (trace.draws[number] for number in numbers[:SEARCHED]):
             if _owner(draw) == _owner(own) and (draw.place.thread == "backward") == is_backward:
                 if draw.seed != own.seed or getattr(draw, near) != getattr(last, far):
                     return

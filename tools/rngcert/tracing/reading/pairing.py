@@ -97,7 +97,8 @@ class _Pairing:
             ranges = [x for x in side if x.place.is_range and x not in self._mates]
             starting: dict[Hashable, list[Draw]] = defaultdict(list)
             for draw in reversed(other) if ranges else ():
-                if draw not in self._mates and draw.start != draw.end:
+                is_plain = draw.start != draw.end and not draw.place.is_inductors_seeds
+                if is_plain and draw not in self._mates:
                     starting[_state(draw)].append(draw)
             for whole in ranges:
                 parts, at, key = [], whole.start, _state(whole)[:-1]

@@ -101,6 +101,7 @@ class _Reading:
         self._places: dict[str, Place] = {}
         self._shared: dict[Any, Any] = {}
         self._latest: dict[tuple[str, str], Set] = {}
+        #: Where each generator was, and by which call, when a backward pass set it.
         self._left: dict[tuple[str, str], tuple[Any, Set | None]] = {}
         self._seedings: dict[tuple[str, str, int | None], Set] = {}
 
@@ -127,8 +128,13 @@ class _Reading:
             raise ValueError("the state after it does not go with the one before")
         if values is not None and not all(map(_is_a_value, values)):
             raise ValueError("a value is not a number")
-        draws, latest = self.trace.draws, self._latest.get((place.process, generator))
-        seed = self._seed(seed, start)
+        owner, seed = (place.process, generator), self._seed(seed, start)
+        if owner in self._left and place.thread != "backward":
+            # Checkpointing goes back, and then returns. No later draw is its doing.
+            state, earlier = self._left.pop(owner)
+            if earlier and state == record["before"]:
+                self._latest[owner] = earlier
+        draws, latest = self.trace.draws, self._latest.get(owner)
         draws.append(Draw(place, generator, seed, start, end, values, len(draws), latest))
 
     def _set(self, record: Any) -> None:
@@ -137,18 +143,12 @@ class _Reading:
         key = place.process, generator, self._seed(seed, position)
         new = Set(place, generator, seed, position, len(self.trace.draws), self._seedings.get(key))
         self._seedings.setdefault(key, new)
-        owner, latest = key[:2], new
-        if place.thread != "backward":
-            self._left.pop(owner, None)
+        owner = key[:2]
+        if place.thread == "backward":
+            self._left.setdefault(owner, (record["before"], self._latest.get(owner)))
         else:
-            # Checkpointing goes back, and then returns. No later draw is its doing.
-            state, earlier = self._left.setdefault(
-                owner, (record["before"], self._latest.get(owner))
-            )
-            if state == record["after"]:
-                latest = earlier or new
-                del self._left[owner]
-        self._latest[owner] = latest
+            self._left.pop(owner, None)
+        self._latest[owner] = new
         self.trace.sets.append(new)
 
     def _seed(self, seed: Any, position: Any) -> int | None:

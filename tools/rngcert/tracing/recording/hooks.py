@@ -22,7 +22,6 @@ from rngcert.tracing.recording.imports import when_imported
 from rngcert.tracing.recording.recorder import Recorder, Work
 from rngcert.tracing.recording.sources import XLA_PACKAGES
 from rngcert.tracing.recording.writer import Writer
-from rngcert_conformance import overrides
 
 Function = Callable[..., Any]
 
@@ -66,11 +65,19 @@ def recording(writer: Writer, values: bool) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _kernels() -> Iterator[None]:
-    with contextlib.ExitStack() as stack:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "(?s).*Overriding a previously")
-            kernels = [(op, _KEY, functools.partial(_kernel, op)) for op in _random_ops()]
-            stack.enter_context(overrides.installed(kernels))
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        with _overriding():
+            for op in _random_ops():
+                kernel = torch.compiler.disable(functools.partial(_kernel, op))
+                # `library.impl` allows one kernel for a key, and `rngcert.portable` has some too.
+                library.m.impl(op.name(), _KEY, kernel, True)
+        yield
+
+
+@contextlib.contextmanager
+def _overriding() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*Overriding a previously")
         yield
 
 
@@ -125,7 +132,11 @@ def _stay_above(portability: Any) -> None:
 
     @contextlib.contextmanager
     def both() -> Iterator[None]:
-        with scope(), _kernels() if _recorder else contextlib.nullcontext():
+        with contextlib.ExitStack() as stack:
+            with _overriding():
+                stack.enter_context(scope())
+            if _recorder:
+                stack.enter_context(_kernels())
             yield
 
     portability.scope = both

@@ -136,7 +136,9 @@ class Recorder:
             return work()
         followed = self._follow(sources.of(generator))
         if (drawing := self._thread.drawing) is not None:
-            if followed not in drawing:
+            # A kernel may seed a CPU generator of its own, which is no part of the program.
+            is_scratch = generator.device == _CPU and not followed.source.is_default
+            if followed not in drawing and not is_scratch:
                 self._start(followed)
                 drawing.append(followed)
             return work()

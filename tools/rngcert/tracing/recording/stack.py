@@ -30,6 +30,7 @@ _PARTS_OF_TORCH = {
     "torch.utils.data.": "loader",
 }
 _INITIALISERS = ("__init__", "reset_parameters", "_init_weights")
+_INTERCEPTORS = ("__torch_dispatch__", "__torch_function__")
 
 _names = WeakIdKeyDictionary()
 
@@ -65,7 +66,9 @@ def _site() -> Place:
     while frame := frame and frame.f_back:
         code = frame.f_code
         kind = _kind(code.co_filename, frame.f_globals.get("__name__") or "")
-        if kind == "user":
+        if code.co_name in _INTERCEPTORS:
+            user = library = None  # A mode or a subclass of Tensor only passes the call on.
+        elif kind == "user":
             user = user or frame
         elif kind == "library":
             library = library or frame

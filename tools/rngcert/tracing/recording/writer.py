@@ -1,6 +1,7 @@
 """Appends to a trace. Each line is one write, so processes can share the file, and can crash."""
 
 import contextlib
+import errno
 import itertools
 import json
 import os
@@ -21,6 +22,11 @@ _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 def create(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
+    if path.is_file() and path.stat().st_size:
+        # `-o train.py config.py`, with the trace's name left out, must not cost the script.
+        with path.open("rb") as file:
+            if not file.read(100).startswith(_encode({"format": FORMAT})[:-1].encode()):
+                raise FileExistsError(errno.EEXIST, "it exists, and is not a trace", str(path))
     header = {"format": FORMAT, "version": VERSION, "rngcert": __version__}
     path.write_text(_encode(header) + "\n", encoding="utf-8")
 

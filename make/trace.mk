@@ -1,0 +1,7 @@
+# `make unit` runs tests/trace. docs/tracing.md has the figures that this target measures.
+
+.PHONY: bench-traces
+
+bench-traces: setup
+	$(BIN)/rngcert bench --device xla --import xla_philox --only recording
+	$(BIN)/python tests/trace/scale.py 1000000
