@@ -67,8 +67,8 @@ def traces(tmp_path_factory):
             folder("cuda")  # For its checkpoints.
         with (root / f"{group}.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not (root / group / "results.pt").exists():
-                assert (done := run(group, root)).returncode == 0, done.stderr
+            if not (root / group / "results.pt").exists() and run(group, root).returncode:
+                pytest.fail(run(group, root).stderr[-2000:], pytrace=False)
         return root / group
 
     return folder

@@ -202,7 +202,8 @@ def eager(times=2):
 def scanned():
     from torch_xla.experimental.scan import scan
 
-    scan(lambda carry, x: (carry + noisy(x), x), ones(64), ones(2, 64))
+    start, rows = ones(64).requires_grad_(), ones(2, 64).requires_grad_()
+    scan(lambda carry, x: (carry + noisy(x), carry * x), start, rows)
 
 
 @program("xla")
@@ -420,7 +421,9 @@ def every_op():
         torch.inference_mode(F.dropout)(x),
     ]
     layer = nn.TransformerEncoderLayer(4, 2, 8, 0.3).to(DEVICE)
-    checkpoint(layer, x, use_reentrant=False).square().sum().backward()
+    # torch's checkpoint fails on stock XLA.
+    y = layer(x) if GROUP == "stock" else checkpoint(layer, x, use_reentrant=False)
+    y.square().sum().backward()
     return [*drawn, layer.linear1.weight.grad]
 
 
