@@ -18,8 +18,8 @@ WHEEL := build/$(PYTHON_TAG)-torch
 JOINED := build/$(PYTHON_TAG)-joined
 # The requirements of `make check-2.8`: numbers, seeding, Dynamo, scan and rows.
 SHORT_RUN := CUDA-01 SEED-01 SEED-15 EXEC-04 EXEC-13 ROW-05
-# The requirements of `make streams`: those that depend on where the bits come from.
-STREAMS_RUN := STAT- PHX- ROW- OP-07 OP-08 OP-09 OP-12 DEV-04 DEV-05
+# The requirements of `make bit-generators`: those that depend on where the bits come from.
+BITS_RUN := STAT- PHX- ROW- OP-07 OP-08 OP-09 OP-12 DEV-04 DEV-05
 
 export PATH := $(BIN):$(PATH)
 export PJRT_DEVICE := CPU
@@ -29,7 +29,7 @@ export RNGCERT_TPU_PYTHON := $(CURDIR)/.venv-tpu/bin/python
 # Without cached bytecode, each of the many new processes takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: check streams check-2.8 dist test lint unit unit-tpu unit-rest bench bench-tpu setup clean
+.PHONY: check bit-generators check-2.8 dist test lint unit unit-tpu unit-rest bench bench-tpu setup clean
 .PRECIOUS: $(BUILDER)%/.done
 
 # The three backends, gated and side by side. Stock holds if it fails just as it is known to.
@@ -47,14 +47,14 @@ check: setup
 	$(BIN)/rngcert report $(REPORTS)/cpu.json $(REPORTS)/stock.json $(REPORTS)/backport.json \
 		$(REPORTS)/accelerator.json --html $(REPORTS)/index.html
 
-# The streams that are not CUDA's, one on each lowering. With STREAMS_RUN= it is the whole profile.
-streams: setup
+# The bit generators that are not CUDA's, one on each lowering. With BITS_RUN= it is the whole profile.
+bit-generators: setup
 	XLA_RNG_BIT_GENERATOR=default XLA_RNG_LOWERING=accelerator \
 		$(BIN)/rngcert run --device xla -n 2 --fork --import xla_philox --profile philox \
-		$(STREAMS_RUN:%=-k %)
+		$(BITS_RUN:%=-k %)
 	XLA_RNG_BIT_GENERATOR=three_fry \
 		$(BIN)/rngcert run --device xla -n 2 --fork --import xla_philox --profile philox \
-		$(STREAMS_RUN:%=-k %)
+		$(BITS_RUN:%=-k %)
 
 # A short run on torch_xla 2.8. With SHORT_RUN= it is the whole profile.
 check-2.8: $(BUILDER)2.8/.backport
@@ -79,7 +79,7 @@ dist: $(WHEEL)2.8/.done $(WHEEL)2.9/.done
 test:
 	$(MAKE) -j2 --output-sync setup .venv-torch-2.13/.torch $(BUILDER)2.8/.done
 	$(MAKE) -j2 --output-sync lint check-2.8 dist
-	$(MAKE) unit check streams
+	$(MAKE) unit check bit-generators
 ifneq ($(TPU),required)
 	@echo "Passed WITHOUT tests/tpu, which needs TPU=required: nothing was compiled for a TPU."
 endif
