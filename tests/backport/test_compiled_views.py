@@ -14,7 +14,6 @@ VIEWS = {
     "unbound": lambda q: q.unbind()[2],
     "split": lambda q: q.split(2)[1],
     "sized": lambda q: q[: q.shape[0] - 1],
-    "detached": lambda q: q.detach(),
 }
 FILLS = {
     "exponential_": lambda x, g: x.exponential_(generator=g),
@@ -75,6 +74,16 @@ def test_each_draw_into_a_view_and_into_a_whole_tensor(fill):
 
     refused(function)
     compare(lambda x, g: FILLS[fill](torch.ones_like(x), g) + 1)
+
+
+def test_a_detached_intermediate_is_filled():
+    def function(x, g):
+        q = x * 2
+        q.detach().uniform_(generator=g)
+        return q + 1
+
+    compare(function)
+    assert function(torch.full((4,), 3.0).to("xla"), torch.Generator("xla")).max().item() <= 2
 
 
 def test_the_advice_in_the_error():

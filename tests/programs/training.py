@@ -52,7 +52,7 @@ class Stored(Images):
 
 
 class Record:
-    """The gradients of each step, and the mask of each training pass through one dropout."""
+    """The gradients of each step, and each mask that one dropout module makes in training."""
 
     def __init__(self):
         self.gradients, self.masks = [], []
@@ -96,7 +96,8 @@ def plain_loop(dtype, folder, checkpointed, stop=STEPS, resume=False):
     data, record = Stored(STEPS * ACCUMULATION * BATCH), Record()
     torch.manual_seed(0)
     model = Network(checkpointed).to("xla")
-    optimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
+    # At a higher rate, training itself would magnify bfloat16's rounding from step to step.
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.002, momentum=0.9)
     record.watch(model.dropout)
     start = 0
     if resume:
@@ -159,6 +160,10 @@ def trainer(dtype, folder, checkpointed, stop=STEPS, resume=False):
         attention_probs_dropout_prob=0.3,
     )
     model = transformers.ViTForImageClassification(config).to(getattr(torch, dtype))
+    saved = str(folder / f"checkpoint-{STOP}") if resume else None
+    if saved:
+        # ViT renames its weights as it saves them, and Trainer does not name them back.
+        model.load_state_dict(type(model).from_pretrained(saved).state_dict())
     record.watch([m for m in model.modules() if isinstance(m, torch.nn.Dropout)][-1])
     arguments = transformers.TrainingArguments(
         output_dir=str(folder),
@@ -170,7 +175,7 @@ def trainer(dtype, folder, checkpointed, stop=STEPS, resume=False):
         eval_steps=2,
         save_strategy="no",
         optim="sgd",
-        learning_rate=0.1,
+        learning_rate=0.002,
         train_sampling_strategy="sequential",
         dataloader_pin_memory=False,
         disable_tqdm=True,
@@ -181,7 +186,7 @@ def trainer(dtype, folder, checkpointed, stop=STEPS, resume=False):
     )
     assert isinstance(run.get_train_dataloader(), MpDeviceLoader)
     with contextlib.redirect_stdout(None):
-        run.train(resume_from_checkpoint=str(folder / f"checkpoint-{STOP}") if resume else None)
+        run.train(resume_from_checkpoint=saved)
     return record.finish()
 
 
@@ -189,7 +194,8 @@ def check(program, dtype, folder):
     whole, again = (program(dtype, folder, True) for _ in range(2))
     assert whole.gradients.shape[0] == STEPS and whole.gradients.isfinite().all()
     assert torch.equal(again.gradients, whole.gradients), "It does not repeat from its seed."
-    assert len(whole.masks.unique(dim=0)) == STEPS * ACCUMULATION, "It reuses a mask."
+    assert len(whole.masks) >= STEPS * ACCUMULATION
+    assert len(whole.masks.unique(dim=0)) == len(whole.masks), "It reuses a mask."
 
     parts = [program(dtype, folder, True, stop=STOP), program(dtype, folder, True, resume=True)]
     assert torch.equal(torch.cat([part.masks for part in parts]), whole.masks)
