@@ -25,6 +25,10 @@ SEED = 0xFFFF_FFFF
 
 BACKEND = load("cpu")
 
+#: The checks to try first, for a fault that appears from some size on and for one in another form.
+AIMED = {2**20: test_table_statistics.test_large_draw, 2**24: test_table_statistics.test_huge_draw}
+OF_FORMS = test_table_streams.test_every_form
+
 
 @dataclass(frozen=True)
 class Mutant:
@@ -73,31 +77,36 @@ def is_live(mutant):
 
 def killer(mutant, favourites):
     """The requirement that catches the mutant. Checks in `favourites` are tried first."""
-    checks = _checks(mutant.cell, mutant.form)
-    with mutant.planted():
-        for check in sorted(checks, key=lambda check: -favourites[check]):
-            if not _passes(check, mutant.cell):
-                favourites[check] += 1
-                return _marks(check)["requirement"][0]
+    cell, form = mutant.cell, mutant.form
+    aimed = AIMED.get(mutant.size) if form == cell.op.reference else OF_FORMS
+    for check in sorted(_checks(cell), key=lambda check: (check is not aimed, -favourites[check])):
+        with mutant.planted():
+            passes = _passes(check, cell)
+        if not passes:
+            _confirm_healthy(check, cell, form)
+            favourites[check] += 1
+            return _marks(check)["requirement"][0]
     return None
 
 
 @functools.cache
-def _checks(cell, form):
-    """The cases of `core` that are about the cell. All pass when a planted kernel is healthy."""
+def _checks(cell):
+    """The cases of `core` that are about the cell."""
     modules = (test_table_statistics, test_table_streams, test_vocabulary)
-    checks = [
+    return [
         check
         for module in modules
         for name, check in inspect.getmembers(module, inspect.isfunction)
         if name.startswith("test_") and cell.name in _marks(check)["parametrize"][1]
         if REQUIREMENTS[_marks(check)["requirement"][0]].profile == "core"
-        if form == cell.op.reference or check is test_table_streams.test_every_form
     ]
+
+
+@functools.cache
+def _confirm_healthy(check, cell, form):
+    """A check that fails whenever a kernel is planted has caught nothing."""
     with planted(lambda draw: draw.run(), cell, form, 0):
-        for check in checks:
-            assert _passes(check, cell), f"{check.__name__} fails on a healthy {cell.name}"
-    return checks
+        assert _passes(check, cell), f"{check.__name__} fails on a healthy {cell.name}"
 
 
 def _marks(check):
