@@ -42,7 +42,10 @@ def forms_agree(backend: Backend, cell: Cell, seed: int, explicit: bool, changes
     tolerance = 8 * (cell.eps if cell.op.name == "normal" else min(cell.eps, 2**-23))
     reference, numbers = cell.op.reference, {}
     for form in cell.forms:
-        mixed = frozenset(cell.op.other.keys() & overloads.tensor_arguments(form))
+        # Parameters that vary show one read from a wrong place, but could hide a repeat.
+        mixed = frozenset(
+            cell.op.other.keys() & overloads.tensor_arguments(form) if explicit else ()
+        )
         if mixed not in numbers:
             seed_both(backend, seed)
             numbers[mixed] = draws(reference, mixed)
@@ -88,10 +91,10 @@ def test_state_after_op(backend: Backend, name: str) -> None:
 @pytest.mark.parametrize("name", where(lambda cell: cell.op.forms))
 def test_every_form(backend: Backend, name: str) -> None:
     cell = CELLS[name].require(backend)
-    # An extreme that leaves the numbers random shows a form that rounds its parameters.
-    extremes = cell.op.extremes(cell.dtype)
+    # An extreme shows a form that rounds its parameters, best if it leaves the numbers varied.
+    extremes = cell.op.extremes(cell.dtype) or [{}]
     varied = (each for each in extremes if judges.commonest(cell, cell.law(MEDIUM, each)) < 0.5)
-    forms_agree(backend, cell, SEEDS[0], False, next(varied, {}))
+    forms_agree(backend, cell, SEEDS[0], False, next(varied, extremes[0]))
     forms_agree(backend, cell, SEEDS[1], True, {})
 
 

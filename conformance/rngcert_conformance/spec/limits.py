@@ -17,11 +17,13 @@ LIMITS = {
     "`int64`. In every dtype, what follows the last block of 1,024, and in draws of up to 2^16 "
     "elements what follows the last block of 16.",
     "Low bits are lost": "One bit of a uniform integer, or two of a real. In `float32`, noise "
-    "with steps of about 2^-16, and in `float64` of about 2^-28.",
+    "with steps of about 2^-16, and in `float64` of about 2^-28. Gamma and Dirichlet are held "
+    "only to the first, since CUDA makes them from `float32` noise.",
     "A tail of the distribution is clipped": "The outer 2^-13 of an unbounded distribution, and "
     "2^-17 in a draw of 2^24 elements. The outer 2^-9 of a bounded one in `float32` and `float64`, "
     "and of a 16-bit normal or Cauchy.",
-    "A parameter is rounded": "A probability, or its complement, to 16 bits or to 256ths. Any "
+    "A parameter is rounded": "A probability, or its complement, to 16 bits or to 256ths; for "
+    "`geometric_`, the complement only in a dtype of 32 bits or more. Any "
     "other parameter of a `float32` or `float64` draw to 16 bits. A location or a scale of a "
     "`float64` draw, or an integer bound, to `float32`.",
     "The scale is wrong": "By 5%, or by 15% in `bfloat16`.",

@@ -84,6 +84,16 @@ def _rare(key: str) -> Callable[[torch.dtype], Sequence[Values]]:
     return lambda dtype: [{key: RARE}, {key: 1 - RARE}]
 
 
+def _rare_in_tensor(key: str) -> Callable[[torch.dtype], Sequence[Values]]:
+    """A 16-bit tensor would hold 1 - RARE as 1, so it gets a probability that it can hold."""
+
+    def extremes(dtype: torch.dtype) -> Sequence[Values]:
+        gap = max(RARE, torch.finfo(dtype).eps) if dtype.is_floating_point else RARE
+        return [{key: RARE}, {key: 1 - gap}]
+
+    return extremes
+
+
 def _if_it_fits(*extremes: Values) -> Callable[[torch.dtype], Sequence[Values]]:
     return lambda dtype: extremes if largest_integer(dtype) >= 2**24 else ()
 
@@ -235,7 +245,7 @@ OPS = (
         {"p": 0.45},
         lambda v: st.bernoulli(v["p"]),
         other={"p": 0.9},
-        extremes=_rare("p"),
+        extremes=_rare_in_tensor("p"),
         huge=(),
         whole=True,
     ),
@@ -247,7 +257,7 @@ OPS = (
         {"self": 0.45},
         lambda v: st.bernoulli(v["self"]),
         other={"self": 0.9},
-        extremes=_rare("self"),
+        extremes=_rare_in_tensor("self"),
         whole=True,
     ),
     Op(

@@ -126,7 +126,8 @@ def clears_low_bits(draw, bits):
 
 def has_coarse_noise(draw):
     """The results fill their mantissas, but take few values."""
-    step = math.pi * 2.0 ** -(30 if draw.cell.eps < 1e-10 else 18)
+    double = draw.cell.eps < 1e-10 and draw.cell.op.name not in ("gamma", "dirichlet")
+    step = math.pi * 2.0 ** -(30 if double else 18)
     for result in draw.run():
         result.copy_((result.double() / step).trunc() * step)
 

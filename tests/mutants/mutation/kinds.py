@@ -8,6 +8,7 @@ import torch
 
 from rngcert_conformance import overloads
 from rngcert_conformance.table import SMALL
+from rngcert_conformance.table.layouts import largest_integer
 
 from . import faults
 
@@ -71,6 +72,12 @@ def has_tail(depth):
 
 def has_probability(cell, form):
     return "dropout" in cell.op.name or cell.op.name.startswith(("bernoulli", "geom", "binomial"))
+
+
+def has_small_probability(cell, form):
+    """A geometric draw with one needs a dtype that holds its large results."""
+    overflows = cell.op.name == "geometric_" and largest_integer(cell.dtype) < 2**24
+    return has_probability(cell, form) and not overflows
 
 
 def has_wide_parameters(cell, form):
@@ -162,7 +169,11 @@ KINDS = [
         for name, applies, rounding in [
             ("rounds parameters to bfloat16", has_wide_parameters, through(torch.bfloat16)),
             ("rounds parameters to float16", has_wide_parameters, through(torch.float16)),
-            ("rounds 1 - p to float16", has_probability, lambda p: 1 - (1 - p).half().double()),
+            (
+                "rounds 1 - p to float16",
+                has_small_probability,
+                lambda p: 1 - (1 - p).half().double(),
+            ),
             ("rounds p to 256ths", has_probability, lambda p: (p * 256).round() / 256),
             (
                 "rounds parameters to float32",

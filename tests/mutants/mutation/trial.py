@@ -79,7 +79,11 @@ def killer(mutant, favourites):
     """The requirement that catches the mutant. Checks in `favourites` are tried first."""
     cell, form = mutant.cell, mutant.form
     aimed = AIMED.get(mutant.size) if form == cell.op.reference else OF_FORMS
-    for check in sorted(_checks(cell), key=lambda check: (check is not aimed, -favourites[check])):
+
+    def order(check):
+        return check is not aimed, check in AIMED.values(), -favourites[check]
+
+    for check in sorted(_checks(cell), key=order):
         with mutant.planted():
             passes = _passes(check, cell)
         if not passes:
