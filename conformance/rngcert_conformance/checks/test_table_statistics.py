@@ -26,13 +26,13 @@ def holds_at_size(backend: Backend, cell: Cell, shape: Shape) -> None:
     can_restore = generator or not premises.is_false(backend, "SEED-04")
     seed_both(backend, 1)
     with stream_left_alone(backend) if generator else contextlib.nullcontext():
+        # No other draw comes between these two, since it could use up what the first left over.
         sample = cell.sample(backend, shape, generator)
-    judges.sample_follows(cell, sample, shape, what)
-
-    state = generator.get_state() if generator else backend.get_rng_state()
+        judges.sample_follows(cell, sample, shape, what)
+        state = generator.get_state() if generator else backend.get_rng_state()
+        following = cell.draw(backend, MEDIUM, generator)
     if generator:
         expect.different(state, backend.generator(2).get_state(), f"a new state after {what}")
-    following = cell.draw(backend, MEDIUM, generator)
     end = sample.end[~sample.other] if cell.op.other else sample.end
     pieces = [*repeats.sides(what, sample.head, end), *repeats.sides(what, following)]
     repeats.no_stretch(pieces, f"{what} and the next draw")

@@ -178,8 +178,9 @@ def _law(law: Callable[[Values], Any], **values: Any) -> Any:
 def _pattern(layout: Layout) -> np.ndarray:
     """Which of the last units have the other parameters. The very last one does."""
     units = math.prod(layout.units)
-    # Without replacement, a unit of few variates takes many numbers.
-    count = min(_MIXED // max(layout.width, 4 * ("num_samples" in layout.arguments)), units // 2)
+    # Without replacement, a unit of few elements takes four numbers.
+    numbers = max(math.prod(layout.result) // units, 4 * ("num_samples" in layout.arguments))
+    count = min(_MIXED // numbers, units // 2)
     return _coins()[-max(count, 1) :]
 
 

@@ -17,6 +17,8 @@ from .layouts import Shape
 _ENOUGH = 2**19
 #: A tail is judged as far out as this many variates are expected beyond it.
 _FEWEST = 30
+#: An end of more variates than this could hide that this many last ones are wrong.
+_DILUTES, _LAST = 2**15, 2**10
 
 
 def follows(cell: Cell, values: np.ndarray, law: Any, what: str, narrow: bool = False) -> None:
@@ -39,6 +41,8 @@ def sample_follows(cell: Cell, sample: Sample, shape: Shape, what: str) -> None:
     for values, each in zip(ends, (law, other), strict=False):
         if values.size:
             follows(cell, values, each, f"the end of {what}")
+        if values.size > _DILUTES:
+            follows(cell, values[-_LAST:], each, f"the last {_LAST} of {what}")
 
 
 def has_tails(backend: Backend, cell: Cell, values: np.ndarray, law: Any, what: str) -> None:

@@ -63,7 +63,7 @@ def simplex(shape: Shape, dtype: torch.dtype) -> Layout:
 
 def features(shape: Shape, dtype: torch.dtype) -> Layout:
     """Channels of two elements."""
-    units = shape[0], math.prod(shape[1:])
+    units = math.prod(shape[:-1]), shape[-1]
     return Layout(units, (*units, 2))
 
 
