@@ -1,41 +1,14 @@
 """An out-of-tree backend that rngcert knows only by its entry point."""
 
-import os
-import shutil
-import sysconfig
-from pathlib import Path
-
 import pytest
 
-tomllib = pytest.importorskip("tomllib")
-
-TOY = Path(__file__).with_name("toy")
-
-
-@pytest.fixture(autouse=True)
-def _installed(tmp_path, monkeypatch):
-    """The metadata that installing the package would write."""
-    project = tomllib.loads((TOY / "pyproject.toml").read_text())["project"]
-    metadata = tmp_path / "site" / f"toy_backend-{project['version']}.dist-info"
-    metadata.mkdir(parents=True)
-    (metadata / "METADATA").write_text(f"Name: {project['name']}\nVersion: {project['version']}\n")
-    ((group, points),) = project["entry-points"].items()
-    (metadata / "entry_points.txt").write_text(f"[{group}]\ntoy = {points['toy']}\n")
-    monkeypatch.setenv(
-        "PYTHONPATH",
-        os.pathsep.join(map(str, [metadata.parent, TOY, TOY.parent])),
-        prepend=os.pathsep,
-    )
-    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
-    if not (shutil.which("ninja") and shutil.which("c++")):
-        pytest.skip("the toy backend needs ninja and a C++ compiler")
+pytestmark = pytest.mark.usefixtures("toy")
 
 
 def test_the_toy_backend_is_found_and_conforms(run):
-    status, report = run(
-        "--device=toy", "-kGEN-0", "-kGEN-10", "-kSEED-01", "-kSEED-1", "-kOP-02", "-kOP-15"
-    )
+    status, report = run("--device=toy")
     assert status == 0
+    assert not [each for each in report["results"] if each["outcome"] == "skip"]
     assert report["backend"]["adapter"] == "toy_backend.adapter:ToyBackend"
     assert report["backend"]["versions"]["toy-backend"] == "1.0"
     passed = {each["requirement"] for each in report["results"] if each["outcome"] == "pass"}

@@ -1,3 +1,4 @@
+import importlib
 import inspect
 import itertools
 import json
@@ -7,9 +8,10 @@ import pytest
 import scipy.stats as st
 import torch
 
-from rngcert_conformance import stats
+from rngcert_conformance import repeats, stats
 from rngcert_conformance.backend import load
 from rngcert_conformance.failure import Mismatch
+from rngcert_conformance.table import CELLS
 
 N = 2**14
 
@@ -21,7 +23,8 @@ def sample(distribution, rng):
 @pytest.fixture
 def p_values(monkeypatch):
     seen = []
-    monkeypatch.setattr(stats, "judge", lambda p_value, *_: seen.append(p_value))
+    for module in (stats, repeats):
+        monkeypatch.setattr(module, "judge", lambda p_value, *_: seen.append(p_value))
     return seen
 
 
@@ -44,18 +47,28 @@ def test_p_values_of_correct_samples_are_uniform(p_values, name):
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnknownMarkWarning")
 def test_a_run_stays_within_its_number_of_tests(p_values):
-    from rngcert_conformance.checks import test_statistics as checks
+    """Of each op in the table, the float32 cell has every shape, and stands for each dtype."""
+    backend, total = load("cpu"), 0
+    for module in ("statistics", "table_statistics", "table_streams", "vocabulary"):
+        checks = importlib.import_module(f"rngcert_conformance.checks.test_{module}")
+        for check, arguments in cases(checks):
+            cell = None if module == "statistics" else CELLS[arguments["name"]]
+            if cell is None or cell.dtype == torch.float32:
+                p_values.clear()
+                with backend.isolated():
+                    check(backend, **arguments)
+                total += len(p_values) * (len(cell.op.dtypes) if cell else 1)
+    # Features that the CPU lacks add fewer than a thousand.
+    assert 2000 < total <= stats.MAX_TESTS - 1000
 
-    backend = load("cpu")
-    for name, check in inspect.getmembers(checks, inspect.isfunction):
+
+def cases(module):
+    for name, check in inspect.getmembers(module, inspect.isfunction):
         marks = getattr(check, "pytestmark", [])
         if name.startswith("test_") and all(mark.name != "fresh_process" for mark in marks):
             axes = dict(mark.args for mark in marks if mark.name == "parametrize")
             for values in itertools.product(*axes.values()):
-                with backend.isolated():
-                    check(backend, **dict(zip(axes, values, strict=True)))
-    # Features that the CPU lacks add fewer tests than these.
-    assert 100 < len(p_values) <= stats.MAX_TESTS / 2
+                yield check, dict(zip(axes, values, strict=True))
 
 
 def test_a_failed_fit_carries_its_histogram():
