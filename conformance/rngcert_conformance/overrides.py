@@ -39,7 +39,7 @@ def installed(overrides: Sequence[Override]) -> Iterator[None]:
 
 
 def shared(scope: Scope) -> Scope:
-    """Lets blocks of `scope` nest, or overlap in threads: the first opens it, the last closes it."""
+    """Lets blocks of `scope` nest or overlap in threads: the first opens it, the last closes it."""
     lock, opened, users = threading.Lock(), contextlib.ExitStack(), 0
 
     @functools.wraps(scope)

@@ -6,6 +6,6 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).resolve().parents[1])
 
-from cuda_rig import stand_in
+from cuda_rig import stand_in  # noqa: E402
 
 os.execve(sys.executable, [sys.executable, *sys.argv[1:]], stand_in.environment())

@@ -39,6 +39,6 @@ class Draws(TorchDispatchMode):
     def listed(self):
         """For each draw, the offsets around it, and its values in row-major order as a digest."""
         return [
-            f"{before} to {after}: {values.dtype} {list(values.shape)} {digest([values.cpu()])[:16]}"
-            for before, after, values in self._seen
+            f"{before} to {after}: {x.dtype} {list(x.shape)} {digest([x.cpu()])[:16]}"
+            for before, after, x in self._seen
         ]

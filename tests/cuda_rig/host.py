@@ -73,7 +73,8 @@ def install():
 
 def replace(kernels):
     """Replaces CUDA's kernels for good. Each takes the call's dispatch keys first."""
-    with warnings.catch_warnings(action="ignore"):  # That a kernel is being replaced.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # That a kernel is being replaced.
         _installed.enter_context(overrides.installed([(op, "CUDA", kernels[op]) for op in kernels]))
 
 

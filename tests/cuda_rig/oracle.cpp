@@ -6,7 +6,9 @@
 #include <curand_kernel.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <type_traits>
 
 // What nvcc would provide.
 #define C10_LAUNCH_BOUNDS_2(...)
@@ -16,6 +18,13 @@ struct half;
 using std::min;
 static dim3 gridDim, blockDim, blockIdx, threadIdx;
 static void __syncthreads() {}  // These kernels share nothing between threads.
+
+template <typename A, typename B, typename C>
+auto MultiplyAdd(A a, B b, C c) {
+  using Sum = decltype(a * b + c);
+  if constexpr (std::is_floating_point_v<Sum>) return std::fma(Sum(a), Sum(b), Sum(c));
+  else return a * b + c;
+}
 
 class Threads {
  public:

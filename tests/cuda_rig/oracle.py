@@ -12,6 +12,8 @@ import torch
 from . import host, toolkit
 
 _LAUNCH = re.compile(r"(\w+(?:<[^<>;]*>)?)[\s\\]*<<<(.*?)>>>", re.S)
+# nvcc fuses a product with the sum that follows it. A host's compiler does so only in some places.
+_MULTIPLY_ADD = re.compile(r"(\(|return )(\w+) \* (\w+) \+ (\w+)(?=[);])")
 # In place of headers that only nvcc can read, what the samplers need of them.
 _SUBSTITUTES = {
     "ATen/cuda/Atomic.cuh": "",
@@ -67,16 +69,13 @@ def _command(folder):
     headers = dict(_SUBSTITUTES)
     for name in _REWRITTEN:
         text = (installed / "include" / name).read_text().replace("defined(__CUDACC__)", "1")
+        text = _MULTIPLY_ADD.sub(r"\1MultiplyAdd(\2, \3, \4)", text)
         headers[name] = _LAUNCH.sub(r"for (Threads threads(\2); threads.Next();) \1", text)
     for name, text in headers.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     return [
-        *("c++", "-std=c++20", "-w", "-fvisibility=hidden"),
-        # As nvcc does, fuse each multiplication with the addition that follows it.
-        *("-O1", "-fexpensive-optimizations", "-mfma", "-ffp-contract=fast"),
-        # Converting float16 in software would put a branch between the two.
-        *("-mavx2", "-mf16c"),
+        *("c++", "-std=c++20", "-w", "-fvisibility=hidden", "-O1", "-ffp-contract=off"),
         *(f"-I{folder}", f"-I{installed / 'include'}", *toolkit.include_flags()),
         toolkit.HERE / "oracle.cpp",
         *(f"-L{installed / 'lib'}", "-ltorch_cuda", "-ltorch_cpu", "-lc10_cuda", "-lc10"),

@@ -42,7 +42,9 @@ GRAPHS = {op: _form(op) for op in draws.OPS | draws.ROWS if op not in TOO_WIDE} 
     "binomial": _form("binomial", lambda x: torch.binomial((x * 256).flip(1), x)),
     "_standard_gamma": _form("_standard_gamma", lambda x: torch._standard_gamma(x * 4)),
     "rand in two rounds": _form("rand", shape=(1057, 1024)),
-    "a run of draws": _form("rand", lambda x: [torch.rand_like(x) for _ in range(7)], shape=(5000,)),
+    "a run of draws": _form(
+        "rand", lambda x: [torch.rand_like(x) for _ in range(7)], shape=(5000,)
+    ),
     "a packed mask": _form("native_dropout", dtype="bfloat16", shape=(3, 128, 64)),
     "a span of 2^30": _form("random.to", lambda x: x.random_(2**30), dtype="int32"),
 }

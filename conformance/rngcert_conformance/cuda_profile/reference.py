@@ -58,7 +58,9 @@ class Reference:
                     f"{found[0]}, as in {source}", f"from {generator} generator, {found[1]}", script
                 )
 
-    def _expected(self, backend: Backend, requirement: str, case: Case, threads: int) -> tuple[str, Outcome]:
+    def _expected(
+        self, backend: Backend, requirement: str, case: Case, threads: int
+    ) -> tuple[str, Outcome]:
         if self.recording is None or case.threads:
             return _model_name(backend), from_model(case, threads)
         try:

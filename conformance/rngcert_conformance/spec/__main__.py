@@ -1,6 +1,7 @@
 """Prints the specification as Markdown."""
 
 from . import CAUSES, EXEMPTIONS, FEATURES, PROFILES, REQUIREMENTS, SECTIONS, Requirement
+from .evidence import label
 from .limits import LIMITS
 
 _INTRODUCTION = """\
@@ -10,8 +11,12 @@ _INTRODUCTION = """\
 
 What a backend's `torch.Generator` and random ops must do. Each requirement has checks, and a
 deliberately faulty backend in `tests/faults` that they are shown to catch. Where torch 2.9 lacks
-an interface, that backend is a stand-in for it. [The CUDA reference](cuda-reference.md) gives the
-evidence for the CUDA entries.
+an interface, that backend imitates it.
+
+No CUDA entry comes from a run of the suite on a GPU, and each says what it rests on. *On the
+stand-in* means that the cases pass on torch's CUDA build with no GPU, where a model supplies each
+draw's values. *Partly* means that some cases need a kernel, and for those the entry was read from
+source. [The CUDA reference](cuda-reference.md) describes the stand-in and the oracle.
 
 | Profile | Holds a backend to | Requirements |
 |---|---|---|
@@ -102,7 +107,7 @@ def _entry(requirement: Requirement) -> str:
         f"**{requirement.title}.** {requirement.text}\n\n"
         f"- Profile: `{requirement.profile}`{features and f', with {features}'}\n"
         f"- CPU: {requirement.cpu}\n"
-        f"- CUDA: {requirement.cuda}\n"
+        f"- {label(requirement)}: {requirement.cuda}\n"
     )
 
 

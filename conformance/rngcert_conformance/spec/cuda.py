@@ -3,8 +3,8 @@
 from .requirement import Requirement, by_id
 
 _OBSERVED = "Does so; published GPU output confirms it."
-_FROM_SOURCE = "Does so according to its source; no published GPU output confirms it."
-_ORACLE = "Does so when its kernels are compiled for the host."
+_FROM_SOURCE = "Does so. The stand-in shows the offsets, and the values were read from source."
+_ORACLE = "Does so in the oracle, which runs its kernels on the host."
 
 
 def _requirement(
@@ -60,7 +60,7 @@ REQUIREMENTS = by_id(
         "CUDA-07",
         "Complex numbers are CUDA's",
         "A complex draw fills the real view, with the two parts of an element adjacent.",
-        _FROM_SOURCE,
+        _ORACLE,
         ("complex",),
     ),
     _requirement(
@@ -98,7 +98,7 @@ REQUIREMENTS = by_id(
         "Rejection samplers reach CUDA's offset",
         "Poisson adds 20 to the offset, gamma and Dirichlet 12, and binomial 44, whatever the "
         "size. Their values are not compared.",
-        _FROM_SOURCE,
+        "Does so on the stand-in.",
     ),
     _requirement(
         "CUDA-14",
@@ -111,7 +111,7 @@ REQUIREMENTS = by_id(
         "The whole seed and offset reach the stream",
         "All 64 bits of the seed are the Philox key. The counter starts at a quarter of the "
         "offset and carries from its first word into its second.",
-        "Does so according to its source and cuRAND's headers.",
+        _ORACLE,
     ),
     _requirement(
         "CUDA-16",
@@ -124,14 +124,14 @@ REQUIREMENTS = by_id(
         "Huge draws split as on CUDA",
         "A tensor that 32-bit byte offsets cannot span wastes one whole increment and is then "
         "drawn in halves. A half that is still too large is halved again, and wastes no more.",
-        _FROM_SOURCE,
+        "Does so. The stand-in shows the offsets, and the oracle the values after one halving.",
     ),
     _requirement(
         "CUDA-18",
         "Another GPU's geometry can be chosen",
         "After the device module's `set_resident_threads(n)`, values and offsets are those of a "
         "GPU with `n` resident threads.",
-        "Has the geometry of its hardware.",
+        "Has the geometry of its hardware, as read from source.",
         ("geometry",),
     ),
     _requirement(
@@ -139,7 +139,7 @@ REQUIREMENTS = by_id(
         "The rarest words give CUDA's numbers",
         "Values are CUDA's where a word is the least or the greatest, where the uniform rounds to "
         "1 or is clamped, and where a normal's angle is at a quarter turn.",
-        _FROM_SOURCE,
+        "Does so in the oracle, but for dropout and `exponential_`, which were read from source.",
         since=2,
     ),
     _requirement(
@@ -147,7 +147,7 @@ REQUIREMENTS = by_id(
         "Gamma numbers are CUDA's",
         "Gamma, and so Dirichlet, Beta, Chi2 and StudentT, give CUDA's offset, and its values up "
         "to rounding and rare near-ties.",
-        _ORACLE,
+        "Does so in the oracle for gamma. What the others do with it was read from source.",
         since=3,
     ),
 )

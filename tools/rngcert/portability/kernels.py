@@ -55,9 +55,7 @@ def _attention(op: Any, keys: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def _recurrent(op: Any, keys: Any, *args: Any, **kwargs: Any) -> Any:
-    dropout, train = (
-        overrides.argument(op, name, args, kwargs) for name in ("dropout", "train")
-    )
+    dropout, train = (overrides.argument(op, name, args, kwargs) for name in ("dropout", "train"))
     draws = train and dropout > 0
     with _choosing, _without_cudnn() if draws else contextlib.nullcontext():
         return overrides.composite(op, *args, **kwargs)
