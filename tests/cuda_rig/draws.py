@@ -1,6 +1,9 @@
 """Notes each draw of a program, in a form that is the same on every device."""
 
+from functools import partial
+
 import torch
+from torch._ops import HigherOrderOperator, OpOverload
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -9,6 +12,8 @@ from rngcert_conformance.cuda_model.tensors import digest
 
 class Draws(TorchDispatchMode):
     """`offset()` gives the generator's. A draw is a random op that moves it."""
+
+    supports_higher_order_operators = True
 
     def __init__(self, offset):
         super().__init__()
@@ -23,18 +28,22 @@ class Draws(TorchDispatchMode):
         return True
 
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        if isinstance(func, HigherOrderOperator):
+            # Compiled checkpointing hands the draw to an op that saves or sets the state around it.
+            args = [partial(self._call, x) if isinstance(x, OpOverload) else x for x in args]
+            return func(*args, **kwargs or {})
+        return self._call(func, *args, **kwargs or {})
+
+    def _call(self, func, /, *args, **kwargs):
         self.ops.add(func.name())
         if torch.Tag.nondeterministic_seeded not in func.tags:
-            return func(*args, **kwargs or {})
+            return func(*args, **kwargs)
         before = self._offset()
-        result = func(*args, **kwargs or {})
+        result = func(*args, **kwargs)
         if self._offset() != before:
             # Of a dropout it is the mask, which does not depend on the input's values.
             self._seen.append((before, self._offset(), tree_leaves(result)[-1].clone()))
         return result
-
-    def values(self):
-        return [values for _, _, values in self._seen]
 
     def listed(self):
         """For each draw, the offsets around it, and its values in row-major order as a digest."""

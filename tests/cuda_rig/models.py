@@ -85,6 +85,7 @@ def t5():
     config = transformers.T5Config(
         **{"d_model": WIDTH, "d_kv": WIDTH // HEADS, "d_ff": 64, "num_heads": HEADS},
         **{"num_layers": 1, "vocab_size": CLASSES, "use_cache": False},
+        feed_forward_proj="gated-gelu",
     )
     model = transformers.T5ForConditionalGeneration(config)
     return Pretrainable(model, input_ids=_tokens(), decoder_input_ids=classes("answer", BATCH, 7))
@@ -135,6 +136,8 @@ def build(name):
     with torch.no_grad():
         for key, weight in model.named_parameters():
             values = numbers(key, *weight.shape)
+            if key.endswith(".q.weight"):  # T5 does not scale its scores.
+                values /= math.sqrt(WIDTH // HEADS)
             if weight.dim() > 1:
                 weight.copy_(values / math.sqrt(weight[0].numel()))
             else:
