@@ -16,6 +16,8 @@ from ..tpu import draws
 SEED, OFFSET = 0xDEADBEEF12345678, 2**40 + 2**34 - 4
 #: Their results need more than 32 bits.
 TOO_WIDE = ("random.from[wide]", "random.from[whole]")
+#: The model has only their offsets, so XLA's own results are stored with them.
+NOT_CUDAS = ("poisson", "binomial")
 
 
 class Graph(NamedTuple):
@@ -65,7 +67,7 @@ def main(path: str, *names: str) -> None:
         stored[name] = {
             "text": xm.get_stablehlo(results),
             "parameters": [x for _, x in sorted(context.parameter_id_tensor_mapping().items())],
-            "results": [y.cpu() for y in results] if name in ("poisson", "binomial") else None,
+            "results": [y.cpu() for y in results] if name in NOT_CUDAS else None,
         }
     torch.save(stored, path)
 
