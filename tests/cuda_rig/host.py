@@ -62,6 +62,7 @@ def alias(tensor):
 def install():
     """Also turns cuDNN off, since it cannot start."""
     torch.backends.cudnn.enabled = False
+    torch.backends.cuda.enable_cudnn_sdp(False)
     draws = {
         op: functools.partial(_draw, op, torch.library.get_kernel(op, "CUDA"))
         for name in ops.KERNELS

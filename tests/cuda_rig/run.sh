@@ -5,6 +5,6 @@ kit=$(cd "$(dirname "$0")" && pwd)
 needs=$(mktemp -d)
 trap 'rm -rf "$needs"' EXIT
 python=${PYTHON:-python3}
-"$python" -m tarfile --extract "$kit/needs.tar.xz" "$needs"
+"$python" -W ignore -m tarfile --extract "$kit/needs.tar.xz" "$needs"
 unset PYTHONDONTWRITEBYTECODE
 PYTHONPATH="$kit:$needs${PYTHONPATH:+:$PYTHONPATH}" "$python" -m cuda_rig.gpu "$@"

@@ -123,11 +123,14 @@ def differences(setting, seen, expected, values=True):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--compiled", action="store_true", help="with Inductor")
-    parser.add_argument("--plain", action="store_true", help="without portable(), and not judged")
+    parser.add_argument("--plain", action="store_true", help="without portable(), so draws may differ")
     parser.add_argument("--stand-in", action="store_true", help="which has draws and no values")
     parser.add_argument("-k", default="", help="only settings whose name has this pattern")
     parser.add_argument("file", type=Path)
     args = parser.parse_args()
+    chosen = [each for each in SETTINGS if re.search(args.k, str(each))]
+    if not chosen:
+        parser.error(f"no setting has {args.k!r}; they are {', '.join(map(str, SETTINGS))}")
     if args.stand_in:
         from . import host
 
@@ -141,13 +144,14 @@ def main():
         "steps": {},
     }
     holds = True
-    for setting in (each for each in SETTINGS if re.search(args.k, str(each))):
+    for setting in chosen:
         name = f"{setting}{'-compiled' * args.compiled}{'-plain' * args.plain}"
         try:
             outcome = on_cuda(setting, args.compiled, not args.plain)
         except Exception as error:
             traceback.print_exc()
             found = [f"{type(error).__name__}: {error}".partition("\n")[0]]
+            holds = False
         else:
             document["steps"][name] = outcome
             args.file.write_text(json.dumps(document))
