@@ -123,7 +123,9 @@ def differences(setting, seen, expected, values=True):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--compiled", action="store_true", help="with Inductor")
-    parser.add_argument("--plain", action="store_true", help="without portable(), so draws may differ")
+    parser.add_argument(
+        "--plain", action="store_true", help="without portable(), so draws may differ"
+    )
     parser.add_argument("--stand-in", action="store_true", help="which has draws and no values")
     parser.add_argument("-k", default="", help="only settings whose name has this pattern")
     parser.add_argument("file", type=Path)

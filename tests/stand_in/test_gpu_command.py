@@ -1,0 +1,45 @@
+"""The rest of the GPU's command. test_suite.py and test_models.py rehearse its other jobs."""
+
+import os
+import re
+
+from rngcert_conformance.cuda_profile import recording
+
+from ..cuda_rig import gpu, stand_in, steps
+
+
+def test_portable_holds(rehearse):
+    log = (rehearse("portable") / "log.txt").read_text()
+    assert re.search(r"\d+ passed", log) and "skipped" not in log
+
+
+def test_a_rehearsed_recording_says_that_no_gpu_made_it(rehearse):
+    recorded = recording.load(rehearse("recording") / "recording.json")
+    assert recorded.provenance["name"].endswith("(no GPU)")
+
+
+def test_every_setting_is_compiled_by_one_job():
+    for setting in steps.SETTINGS:
+        assert sum(bool(re.search(pattern, str(setting))) for pattern in gpu.COMPILED) == 1
+
+
+def test_each_job_gives_its_status_and_a_late_one_is_stopped(tmp_path):
+    jobs = {"holds": ["-c", "print('yes')"], "fails": ["-c", "raise SystemExit(3)"]}
+    assert list(gpu.run(jobs, tmp_path, os.environ, 3000)) == [
+        ("holds", 0, "yes\n"),
+        ("fails", 3, ""),
+    ]
+    endless = {"endless": ["-c", "import signal; signal.pause()"]}
+    assert list(gpu.run(endless, tmp_path, os.environ, 0)) == [("endless", None, "")]
+
+
+def test_a_job_that_was_stopped_fails_the_command(tmp_path):
+    options = "--rehearse", "--seconds", 0, "-k", "steps"
+    done = stand_in.python("-m", "cuda_rig.gpu", *options, tmp_path, check=False)
+    assert (done.returncode, done.stdout) == (1, "steps: was stopped\n")
+
+
+def test_an_unknown_job_is_refused(tmp_path):
+    done = stand_in.python("-m", "cuda_rig.gpu", "-k", "sweet", tmp_path, check=False)
+    assert done.returncode == 2
+    assert "the jobs are suite, recording" in done.stderr
