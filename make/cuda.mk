@@ -4,8 +4,17 @@
 GPU_PYTHON ?= 3.12
 KIT := build/gpu-kit
 NEEDS := build/gpu-needs-$(GPU_PYTHON)
+OTHER_TORCH := build/offsets-$(TORCH)
 
-.PHONY: gpu-kit
+.PHONY: cuda-offsets gpu-kit
+
+# Whether the release that TORCH names has the model's offsets. It needs no GPU.
+cuda-offsets: | .venv/bin/uv
+	$(if $(TORCH),,$(error name a release of torch, as in `make cuda-offsets TORCH=2.14.1`))
+	$(PYTHON) -m venv --without-pip $(OTHER_TORCH)
+	$(BIN)/uv pip install -q --python $(OTHER_TORCH) torch==$(TORCH) -r pyproject.toml
+	PYTHONPATH=$(CURDIR)/tools:$(CURDIR)/conformance \
+		$(OTHER_TORCH)/bin/python tests/cuda_rig -m cuda_rig.offsets
 
 # rngcert, tests/cuda_rig and all that they need but torch, for a machine with no network.
 gpu-kit: $(NEEDS).tar.xz
@@ -15,6 +24,7 @@ gpu-kit: $(NEEDS).tar.xz
 	cp $< $(KIT)/needs.tar.xz
 	find $(KIT) -name __pycache__ -prune -exec rm -r {} +
 	rm -r $(KIT)/rngcert_patches
+	@test $$(du -sm $(KIT) | cut -f1) -le 64 || { echo "$(KIT) has more than 64 MiB"; exit 1; }
 
 $(NEEDS).tar.xz: pyproject.toml | .venv/.done
 	rm -rf $(NEEDS)

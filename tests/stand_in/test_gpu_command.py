@@ -2,10 +2,14 @@
 
 import os
 import re
+import shutil
+import subprocess
+import sys
+import tarfile
 
 from rngcert_conformance.cuda_profile import recording
 
-from ..cuda_rig import gpu, stand_in, steps
+from ..cuda_rig import gpu, stand_in, steps, toolkit
 
 
 def test_portable_holds(rehearse):
@@ -13,8 +17,15 @@ def test_portable_holds(rehearse):
     assert re.search(r"\d+ passed", log) and "skipped" not in log
 
 
-def test_a_rehearsed_recording_says_that_no_gpu_made_it(rehearse):
-    recorded = recording.load(rehearse("recording") / "recording.json")
+def test_the_kits_script_makes_a_recording_that_names_no_gpu(tmp_path):
+    """This Python has all that the kit's archive would bring."""
+    kit = tmp_path / "kit"
+    shutil.copytree(toolkit.HERE, kit / "cuda_rig")
+    shutil.copy(toolkit.HERE / "run.sh", kit)
+    tarfile.open(kit / "needs.tar.xz", "w:xz").close()
+    command = [kit / "run.sh", "--rehearse", "-k", "recording", "results"]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHON": sys.executable}, check=True)
+    recorded = recording.load(tmp_path / "results/recording.json")
     assert recorded.provenance["name"].endswith("(no GPU)")
 
 
