@@ -18,6 +18,7 @@ SEED, OFFSET = 0xDEADBEEF12345678, 2**40 + 2**34 - 4
 TOO_WIDE = ("random.from[wide]", "random.from[whole]")
 #: The model has only their offsets, so XLA's own results are stored with them.
 NOT_CUDAS = ("poisson", "binomial")
+RRELUS = ("rrelu_with_noise", "rrelu_with_noise_functional")
 
 
 class Graph(NamedTuple):
@@ -39,6 +40,8 @@ def _form(op: str, call: Callable[[torch.Tensor], Any] | None = None, **options:
 
 
 GRAPHS = {op: _form(op) for op in draws.OPS | draws.ROWS if op not in TOO_WIDE} | {
+    # Only a negative input gets a slope.
+    **{op: _form(op, lambda x, op=op: draws.OPS[op].call(x - 0.75)) for op in RRELUS},
     # Large parameters, which take these samplers through their loops.
     "poisson": _form("poisson", lambda x: torch.poisson(x * 64)),
     "binomial": _form("binomial", lambda x: torch.binomial((x * 256).flip(1), x)),

@@ -39,7 +39,22 @@ def stored(tmp_path_factory):
     return traced(tmp_path_factory.mktemp("graphs"), "accelerator")
 
 
+def fused_dropout(x):
+    values, mask = torch.native_dropout(x, 0.1, True)
+    return values, mask.to(torch.uint8)
+
+
+def functional_rrelu(x):
+    noise = torch.empty_like(x)
+    return torch.ops.aten.rrelu_with_noise(x - 0.75, noise, 0.125, 0.375, True), noise
+
+
+#: The model has these ops in another form.
+IN_THE_MODEL = {"_fused_dropout": fused_dropout, "rrelu_with_noise_functional": functional_rrelu}
+
+
 def from_model(graph):
+    graph = graph._replace(call=IN_THE_MODEL.get(graph.op, graph.call))
     default = Stream(graphs.SEED, graphs.OFFSET)
     if graph.op not in draws.ROWS:
         with emulate(default):

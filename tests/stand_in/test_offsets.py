@@ -1,11 +1,6 @@
 """The comparison that `make cuda-offsets` repeats for another torch."""
 
-import os
 import re
-import subprocess
-from pathlib import Path
-
-import pytest
 
 from ..cuda_rig import stand_in
 
@@ -15,16 +10,6 @@ def test_every_offset_is_the_models():
         r"(\d+) of (\d+)", stand_in.python("-m", "cuda_rig.offsets").stdout
     )[0]
     assert agreeing == total != "0"
-
-
-def test_so_it_is_on_a_newer_torch():
-    python = os.environ.get("RNGCERT_TORCH_2_13_PYTHON") or pytest.skip(
-        "set RNGCERT_TORCH_2_13_PYTHON to a python that has rngcert and torch 2.13"
-    )
-    command = [python, Path(stand_in.__file__).parent, "-m", "cuda_rig.offsets"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.startswith("torch 2.13")
 
 
 def test_another_stream_is_noticed():
