@@ -62,6 +62,7 @@ def alias(tensor):
 def install():
     """Also turns cuDNN off, since it cannot start."""
     torch.backends.cudnn.enabled = False
+    torch.backends.cuda.enable_cudnn_sdp(False)
     draws = {
         op: functools.partial(_draw, op, torch.library.get_kernel(op, "CUDA"))
         for name in ops.KERNELS
@@ -73,7 +74,8 @@ def install():
 
 def replace(kernels):
     """Replaces CUDA's kernels for good. Each takes the call's dispatch keys first."""
-    with warnings.catch_warnings(action="ignore"):  # That a kernel is being replaced.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # That a kernel is being replaced.
         _installed.enter_context(overrides.installed([(op, "CUDA", kernels[op]) for op in kernels]))
 
 
