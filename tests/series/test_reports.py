@@ -18,13 +18,12 @@ BUILDS = {
     "v2.9.0-offset": ("v2.9.0", "offset", "philox"),
     "v2.9.0": ("v2.9.0", "cuda", "cuda"),
     "master": ("master", "cuda", "cuda"),
-    "master-torch-2.9": ("master", "cuda", "cuda"),
+    "master-generator": ("master", "generator", "philox"),
 }
 # Upstream lowers none of these with a generator, and so the first part does not.
-NOT_LOWERED = {
-    *("binomial", "cauchy_", "dirichlet", "gamma", "geometric_", "log_normal_"),
-    *("multinomial", "poisson", "rrelu"),
-}
+NOT_LOWERED = {"binomial", "dirichlet", "gamma", "multinomial", "poisson", "rrelu"}
+# For these, an assertion in torch's own meta kernel comes first, as it does for any generator.
+REFUSED_BY_TORCH = {"cauchy_", "geometric_", "log_normal_"}
 
 
 def path(name):
@@ -57,10 +56,16 @@ def test_the_build_passed_its_profile(name):
     assert main(["gate", str(path(name))]) == 0
 
 
-def test_the_first_part_passed_what_applies_to_it():
-    results = stored.load(path("v2.9.0-generator")).results
+@pytest.mark.parametrize("name", [name for name in BUILDS if "generator" in name])
+def test_the_first_part_passed_what_applies_to_it(name):
+    results = stored.load(path(name)).results
     passed = {result.case.requirement for result in results if result.outcome == "pass"}
     assert Counter(requirement[:3] for requirement in passed) == {"GEN": 12, "PHX": 10}
-    failed = [result for result in results if result.outcome not in ("pass", "unsupported")]
-    assert {result.case.name.partition("[")[2].rstrip("]") for result in failed} == NOT_LOWERED
-    assert all("has no XLA lowering" in result.seen for result in failed)
+    failed = [
+        (result.case.name.partition("[")[2].rstrip("]"), result.seen)
+        for result in results
+        if result.outcome not in ("pass", "unsupported")
+    ]
+    assert {op for op, _ in failed} == NOT_LOWERED | REFUSED_BY_TORCH
+    for op, seen in failed:
+        assert ("has no XLA lowering" if op in NOT_LOWERED else "AssertionError") in seen
