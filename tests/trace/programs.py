@@ -198,6 +198,11 @@ def eager(times=2):
         noisy(ones(64))
 
 
+@program("stock")
+def permuted():
+    torch.rand(0, device=DEVICE), torch.rand(2, device=DEVICE), torch.randperm(7, device=DEVICE)
+
+
 @program("xla")
 def scanned():
     from torch_xla.experimental.scan import scan
@@ -327,6 +332,16 @@ def workers(init):
     list(DataLoader(Noise(), num_workers=2, worker_init_fn=init))
 
 
+@program("cpu", fork={"method": "fork"}, spawn={"method": "spawn"})
+def rank_3(method):
+    """No variable tells the rank, as under `torch_xla.launch` or `torch.multiprocessing.spawn`."""
+    from torch.testing._internal.distributed.fake_pg import FakeStore
+
+    torch.distributed.init_process_group("fake", rank=3, world_size=4, store=FakeStore())
+    list(DataLoader(Noise(), num_workers=1, multiprocessing_context=method))
+    torch.distributed.destroy_process_group()
+
+
 @program("xla", "cpu")
 def threads():
     def draw():
@@ -414,7 +429,8 @@ def every_op():
         torch.multinomial(x, 2),
         torch.randint(-(2**62), 2**62 - 1, (3,), device=DEVICE),
         torch.randn(2, dtype=torch.float64, device=DEVICE),
-        torch.randperm(7, device=DEVICE),
+        # Stock XLA's follows no seed.
+        torch.randperm(7, device="cpu" if GROUP == "stock" else DEVICE),
         torch.rand(4, out=ones(4)),
         torch.func.grad(lambda x: F.dropout(x).sum())(x),
         torch.vmap(F.dropout, randomness="different")(x),

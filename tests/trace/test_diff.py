@@ -27,7 +27,7 @@ EXTRA = "torch.rand(5, device=DEVICE) + 1"
             "xla/encoder-plain",
             {"Fused attention": 2, "Strides": 2, SHIFTED: 4},
         ),
-        ("cuda/recurrent-plain", "xla/recurrent-plain", {"cuDNN": 2, SHIFTED: 1}),
+        ("cuda/recurrent-plain", "xla/recurrent-plain", {"cuDNN": 3, SHIFTED: 1}),
         ("cuda/layout-normal-transposed", "xla/layout-normal-transposed", {"Strides": 1}),
         ("cuda/large-rand", "xla/large-rand", {"Another GPU's geometry": 1}),
         ("cuda/compiled-plain", "xla/compiled-plain", {"Inductor": 2}),

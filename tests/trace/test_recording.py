@@ -54,6 +54,17 @@ def test_a_loaders_thread_and_workers_are_followed(load):
     assert sorted(workers, key=str) == [0, 0, 0, 1, 1, 1, None]
 
 
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_worker_has_the_rank_that_started_it(load, method):
+    places = [x.place for x in load("cpu", f"rank_3-{method}").draws]
+    assert [(x.rank, x.worker) for x in places] == [(3, None), *[(3, 0)] * 6]
+
+
+def test_a_draw_that_follows_no_generator_is_said_to_be_unseen(load):
+    assert list(load("stock", "permuted").unseen) == ["randperm on xla:0, which moved no generator"]
+    assert not any(load(group, "every_op").unseen for group in ("cpu", "xla", "stock"))
+
+
 def test_threads_that_race_each_get_their_own_range(load):
     draws = load("xla", "threads").draws
     assert [(x.start, x.end) for x in draws] == [(n, n + 4) for n in range(0, 1200, 4)]

@@ -105,8 +105,7 @@ def _blamed(cause: Cause, earlier: Draw, later: Draw) -> list[Set]:
     if cause in (AGAIN, ORDER):
         return [later.set] if later.set else []
     sets = (later.set,) if cause is RESUMED else (earlier.set, later.set)
-    # A call that only restored a state is not what chose the seed.
-    return [each if "seed" in each.place.op else each.seeding or each for each in sets if each]
+    return [each.origin for each in sets if each]
 
 
 class _Judge:

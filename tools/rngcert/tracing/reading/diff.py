@@ -30,6 +30,7 @@ def differences(a: Trace, b: Trace) -> list[Finding]:
             continue
         draws = _shown(pair, cause, a, b)
         sets = [x.set for x in draws if x.set] if cause in (causes.SEED, causes.STATE) else []
+        sets = [each.origin for each in sets] if cause is causes.SEED else sets
         found[cause.title] = Finding(cause, draws, sets, is_note=cause is _PREFETCHED)
     return sorted(found.values(), key=lambda finding: finding.is_note)
 

@@ -60,6 +60,11 @@ class Set:
     #: The one that first gave this generator this seed, unless this one did.
     seeding: "Set | None"
 
+    @property
+    def origin(self) -> "Set":
+        """The call that chose the seed. One that only restored a state did not."""
+        return self if "seed" in self.place.op else self.seeding or self
+
 
 @dataclass(slots=True, eq=False)
 class Draw:

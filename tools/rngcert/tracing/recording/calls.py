@@ -13,6 +13,7 @@ from rngcert.tracing.recording.writer import Place
 VALUES_KEPT = 8
 
 _DROPOUTS = ("native_dropout", "_fused_dropout")
+_FILLS = ("rand", "uniform", "normal", "exponential")
 _PARAMETERS = (
     *("p", "dropout_p", "dropout", "from", "to", "low", "high", "mean", "std", "lambd"),
     *("median", "sigma", "lower", "upper", "num_samples", "replacement"),
@@ -33,6 +34,11 @@ class Call:
         """cuDNN's dropout moves none of torch's."""
         is_recurrent = self.name in ("_cudnn_rnn", "miopen_rnn")
         return is_recurrent and self.given["train"] and self.given["dropout"] > 0
+
+    def must_have_drawn(self, result: Any) -> bool:
+        """Dropout, attention and samplers with tensors for parameters may have nothing to draw."""
+        is_a_fill = self.name.startswith(_FILLS) and isinstance(result, torch.Tensor)
+        return is_a_fill and not result.is_nested and math.prod(map(_size, result.shape)) > 1
 
     def place(self, result: Any) -> Place:
         filled = self._filled(result)

@@ -17,6 +17,7 @@ from typing import Any
 
 import torch
 
+from rngcert.tracing.recording import ranks
 from rngcert.tracing.recording.calls import Call
 from rngcert.tracing.recording.imports import when_imported
 from rngcert.tracing.recording.recorder import Recorder, Work
@@ -168,10 +169,8 @@ def _wrap_once() -> None:
             module, path = target.split(":")
             when_imported(module, functools.partial(_wrap_attribute, path, name, tell))
     when_imported("rngcert.portability", _stay_above)
-    os.register_at_fork(
-        before=lambda: _recorder and _recorder.before_fork(),
-        after_in_child=lambda: _recorder and _recorder.after_fork(),
-    )
+    os.register_at_fork(after_in_child=lambda: _recorder and _recorder.after_fork())
+    ranks.hand_on_to_children()
 
 
 def _wrap_attribute(path: str, name: str, tell: Function, module: ModuleType) -> None:

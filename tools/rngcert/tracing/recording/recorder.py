@@ -62,7 +62,6 @@ class _Thread(threading.local):
 class Recorder:
     def __init__(self, writer: Writer, values: bool) -> None:
         self._writer, self._values = writer, values
-        self._rank: int | None = None
         self._forget()
 
     def _forget(self) -> None:
@@ -71,12 +70,7 @@ class Recorder:
         self._followed: collections.OrderedDict[int | str, _Followed] = collections.OrderedDict()
         self._setters: collections.deque[_Setter] = collections.deque(maxlen=SETTERS_REMEMBERED)
 
-    def before_fork(self) -> None:
-        # The child must not ask XLA's runtime.
-        self._next_rank = stack.rank() if self._rank is None else self._rank
-
     def after_fork(self) -> None:
-        self._rank = self._next_rank
         self._writer.new_process()
         self._forget()
 
@@ -99,12 +93,16 @@ class Recorder:
             self._thread.drawing = candidates
             try:
                 result = work()
+                is_seen = not candidates
                 for followed in candidates:
                     after = followed.source.read()
                     if after != followed.state or made.has_its_own_generator():
-                        place = (*self._here(), *made.place(result), ("portable", portable or None))
+                        place = *stack.place(), *made.place(result), ("portable", portable or None)
                         values = made.values(result) if self._values else None
                         self._write("draw", followed, place, after, values)
+                        is_seen = True
+                if not is_seen and made.must_have_drawn(result):
+                    self._writer.unseen(f"{made.name} on {made.device}, which moved no generator")
                 return result
             finally:
                 self._thread.drawing = None
@@ -122,7 +120,7 @@ class Recorder:
             return work()
         finally:
             self._thread.drawing = None
-            place = (*self._here(), ("op", name))
+            place = (*stack.place(), ("op", name))
             for followed in used:
                 with followed.lock:
                     if (after := followed.source.read()) != followed.state:
@@ -144,11 +142,12 @@ class Recorder:
             return work()
         source = followed.source
         with followed.lock:
-            if followed.state is not None:
+            is_seeding = name in ("manual_seed", "seed")
+            if followed.state is not None or (followed.name and not is_seeding):
                 self._catch_up(followed)
             result = work()
             after = source.read()
-            seed = after[0] if name in ("manual_seed", "seed") else None
+            seed = after[0] if is_seeding else None
             if source.device.type == "cuda" and not torch.cuda.is_initialized():
                 # CUDA is starting, and repeats a call that was made earlier.
                 followed.first_setter = self._blame(followed, after)
@@ -212,7 +211,7 @@ class Recorder:
                 if setter := setter or self._blame(followed, now):
                     self._write("set", followed, setter.place, now)
                 elif followed.state is not None:
-                    place = (*self._here(), ("op", UNSEEN), ("device", str(followed.source.device)))
+                    place = (*stack.place(), ("op", UNSEEN), ("device", str(followed.source.device)))
                     if moved_on := _moved_on(followed.state, now):
                         self._writer.unseen("what drew between two calls, such as a custom kernel")
                     self._write("draw" if moved_on else "set", followed, place, now)
@@ -247,11 +246,8 @@ class Recorder:
                 self._catch_up(followed)
 
     def _setter(self, name: str, device_type: str, seed: int | None) -> _Setter:
-        place = (*self._here(), ("op", name))
+        place = (*stack.place(), ("op", name))
         return _Setter(place, device_type, seed, threading.get_ident(), next(self._clock))
-
-    def _here(self) -> Place:
-        return stack.place(self._rank)
 
     def _write(
         self, kind: str, followed: _Followed, place: Place, after: State, values: Any = None

@@ -13,6 +13,7 @@ from types import FrameType
 import torch
 from torch.utils.weak import WeakIdKeyDictionary
 
+from rngcert.tracing.recording import ranks
 from rngcert.tracing.recording.writer import Place
 
 CODE_LIMIT = 200
@@ -35,27 +36,17 @@ _INTERCEPTORS = ("__torch_dispatch__", "__torch_function__")
 _names = WeakIdKeyDictionary()
 
 
-def place(forked_from_rank: int | None) -> Place:
+def place() -> Place:
     backward = torch._C._current_graph_task_id() != -1
     worker = torch.utils.data.get_worker_info()
     thread = threading.current_thread()
     return (
         *_site(),
-        ("rank", rank() if forked_from_rank is None else forked_from_rank),
+        ("rank", ranks.current()),
         ("worker", worker and worker.id),
         ("thread", "backward" if backward else thread.name),
         ("torch", str(torch.__version__)),
     )
-
-
-def rank() -> int:
-    xla = sys.modules.get("_XLAC")
-    if xla and xla._xla_runtime_is_initialized() and xla._xla_get_replication_devices_count():
-        return xla._xla_get_default_device_ordinal()
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
-        return torch.distributed.get_rank()
-    given = os.environ.get("RANK", "")
-    return int(given) if given.isdecimal() else 0
 
 
 def _site() -> Place:
