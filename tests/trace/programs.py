@@ -131,19 +131,27 @@ CALLS = {
     "bernoulli": torch.bernoulli,
     "dropout": lambda x: torch.native_dropout(x, 0.5, True)[1],
     "half": lambda x: torch.native_dropout(x, 0.5, True)[1],
-    "multinomial": lambda x: torch.multinomial(x[..., 0], 3),
+    "multinomial": lambda x: torch.multinomial(x[..., 0], 3, replacement=DEVICE != "cpu"),
     "gamma": lambda x: torch._standard_gamma(x),
 }
 
 
-@program(
-    *("cuda", "xla"),
-    **{f"{c}-{name}": {"call": c, "name": name} for c in CALLS for name in LAYOUTS},
-)
-def layout(call, name):
+EACH_LAYOUT = {f"{c}-{name}": {"call": c, "name": name} for c in CALLS for name in LAYOUTS}
+
+
+def laid_out(call, name):
     x = torch.full((240,), 0.5, dtype=torch.bfloat16 if call == "half" else torch.float32)
-    x = LAYOUTS[name](x.to(DEVICE)) if DEVICE == "cuda" else LAYOUTS[name](x).to(DEVICE)
-    return CALLS[call](x)
+    return LAYOUTS[name](x.to(DEVICE)) if DEVICE == "cuda" else LAYOUTS[name](x).to(DEVICE)
+
+
+@program("cuda", "xla", "cpu", **EACH_LAYOUT)
+def layout(call, name):
+    return CALLS[call](laid_out(call, name))
+
+
+@program("cpu", **EACH_LAYOUT)
+def copied(call, name):
+    return CALLS[call](laid_out(call, name).clone(memory_format=torch.contiguous_format))
 
 
 LARGE = {

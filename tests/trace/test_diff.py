@@ -102,3 +102,13 @@ def test_with_no_values_it_still_tells_just_where_values_differ(rngcert, results
     }
     assert set(differ.values()) == {False, True}
     assert {x: rngcert("diff", f"cuda/{x}", f"xla/{x}").status for x in differ} == differ
+
+
+def test_on_the_cpu_it_tells_just_where_a_contiguous_copy_gets_other_values(rngcert, results):
+    drawn, differ, causes = results("cpu"), {}, {}
+    for name in (x for x in drawn if x.startswith("layout-")):
+        copy = name.replace("layout", "copied")
+        differ[name] = [] if torch.equal(drawn[name], drawn[copy]) else ["Strides"]
+        causes[name] = list(rngcert("diff", f"cpu/{name}", f"cpu/{copy}").headings)
+    assert differ["layout-multinomial-odd"] and not differ["layout-normal-rows"]
+    assert causes == differ

@@ -126,7 +126,7 @@ class Page(HTMLParser):
         self.text += text
 
     def marked(self):
-        """The left edges of the marked ranges, in the close-up and then in the overview."""
+        """The left edges of the marked ranges, in each finding's close-up and then in the overview."""
         return [x["x"] for tag, x in self.tags if tag == "rect" and "bad" in x["fill"]]
 
 
@@ -140,7 +140,8 @@ class Page(HTMLParser):
 def test_the_page_marks_where_ranges_part_or_overlap(rngcert, tmp_path, words, left):
     said = rngcert(*words, "--html", tmp_path / "page.html")
     page = Page(tmp_path / "page.html")
-    assert page.marked()[:2] == [left, left] and page.marked()[-1] == left
+    assert page.marked()[:2] == [left, left]
+    assert page.marked()[2 * len(said.headings) :].count(left) == 2
     assert all(text in page.text for text in (*said.headings, *said.code))
 
 

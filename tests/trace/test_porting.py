@@ -37,7 +37,7 @@ def test_the_page_goes_from_a_differing_loss_to_an_equal_one(tmp_path):
             text=True,
         )
         assert done.stdout == shown, done.stderr
-        losses += re.findall(r"^loss (\S+)", done.stdout)
+        losses += re.findall(r"^loss (\S+)$", done.stdout)
         statuses.append(done.returncode)
     cuda, xla, portable = losses
     assert cuda != xla == portable

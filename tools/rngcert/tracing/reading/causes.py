@@ -54,7 +54,7 @@ RANGE = Cause(
 )
 STRIDES = Cause(
     "strides",
-    "The offsets agree, but CUDA and the CPU fill in the order of memory, and XLA row by row.",
+    "Even from one state, CUDA and the CPU fill in the order of memory, and XLA row by row.",
     f"{_PORTABLE} Or clone the tensor to contiguous memory first.",
 )
 DISTRIBUTION = Cause(
