@@ -10,6 +10,8 @@ _DROPOUTS = ("native_dropout", "_fused_dropout")
 #: They give each element a thread of its own, on any GPU.
 _BY_ELEMENT = ("_standard_gamma", "_sample_dirichlet", "poisson", "binomial")
 _VECTOR_BYTES = 16
+#: The CPU makes normal values in blocks of this many, but singly for a tensor with gaps.
+_CPU_NORMALS = 16
 
 
 def layout(place: Place) -> tuple[tuple[int, ...], int]:
@@ -44,6 +46,9 @@ def changed_in_torch_2_7(place: Place) -> bool:
 
 
 def _width(place: Place, item_size: int = 0) -> int:
+    if place.stream == "cpu" and family(place) == "normal":
+        in_blocks = _elements(place) >= _CPU_NORMALS and _is_dense(place)
+        return _CPU_NORMALS if in_blocks else 1
     if place.op not in _DROPOUTS or place.stream != "philox":
         return 1
     if not (place.portable or _is_dense(place)):
