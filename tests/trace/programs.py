@@ -350,6 +350,28 @@ def rank_3(method):
     torch.distributed.destroy_process_group()
 
 
+@program(
+    "cpu",
+    plain={},
+    own={"seed": 1},
+    workers={"workers": 1},
+    own_workers={"seed": 1, "workers": 1},
+    shifting={"seed": None},
+)
+def loader_seed(seed=2, workers=0):
+    """A loader draws a seed for its workers, even if it has none."""
+    own = seed and torch.Generator().manual_seed(seed)
+    list(DataLoader(range(2), num_workers=workers, generator=own))
+    torch.rand(2)
+
+
+@program("cuda", "xla")
+def trainer():
+    import resuming
+
+    resuming.make_trainer(FOLDER / "trainer").train()
+
+
 @program("xla", "cpu")
 def threads():
     def draw():

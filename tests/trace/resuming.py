@@ -6,6 +6,7 @@ Each function returns the draw that comes next after the checkpoint.
 import re
 from pathlib import Path
 
+import pytest
 import torch
 import torch.distributed.checkpoint as dcp
 from accelerate import Accelerator
@@ -41,6 +42,9 @@ def with_accelerate(device, folder):
     if device == "cuda":
         Accelerator().save_state(folder)
     else:
+        torch.manual_seed(0)
+        Accelerator().load_state(folder)
+        assert torch.xla.default_generators[0].get_offset() == 0, "it needs no recipe any more"
         snippet("load_state", folder=folder, accelerator=Accelerator())
     return torch.rand(5, device=device)
 
@@ -51,7 +55,7 @@ class Model(torch.nn.Linear):
         return (super().forward(x).sum(),)
 
 
-def with_trainer(device, folder):
+def make_trainer(folder):
     arguments = TrainingArguments(
         output_dir=folder,
         max_steps=3,
@@ -63,10 +67,16 @@ def with_trainer(device, folder):
         disable_tqdm=True,
         report_to="none",
     )
-    trainer = Trainer(Model(2, 1), arguments, train_dataset=[{"x": torch.ones(2)}] * 4)
+    return Trainer(Model(2, 1), arguments, train_dataset=[{"x": torch.ones(2)}] * 4)
+
+
+def with_trainer(device, folder):
+    trainer = make_trainer(folder)
     if device == "cuda":
         trainer.train()
     else:
+        with pytest.raises(KeyError, match="xla"):
+            make_trainer(folder).train(resume_from_checkpoint=str(folder / "checkpoint-2"))
         snippet("trainer.train", folder=str(folder / "checkpoint-2"), trainer=trainer)
     assert trainer.model.drawn.device.type == device
     return trainer.model.drawn

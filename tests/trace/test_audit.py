@@ -63,6 +63,12 @@ def test_a_sampler_that_starts_from_the_programs_seed_is_a_note(rngcert):
     assert (said.status, said.headings) == (0, {SET_UP: 2})
 
 
+@pytest.mark.parametrize("group", ["cuda", "xla"])
+def test_trainer_has_no_finding(rngcert, group):
+    said = rngcert("audit", f"{group}/trainer")
+    assert (said.status, list(said.headings)) == (0, [SET_UP]), said.text
+
+
 def test_the_loader_fault_of_ce9a3c8_is_found(rngcert):
     said = rngcert("audit", HERE / "data" / "ce9a3c8.trace")
     assert said.status == 1 and said.text.startswith("Numbers were reused by 31 of 41 draws.")

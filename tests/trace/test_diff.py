@@ -4,6 +4,7 @@ import pytest
 import torch
 
 SHIFTED = "Shifted by an earlier difference"
+IDLE_SEED = "Note: a loader drew another seed"
 FIRST = "return torch.rand(size, dtype=dtype, device=where)"
 SECOND = "return torch.rand(5, device=DEVICE)"
 EXTRA = "torch.rand(5, device=DEVICE) + 1"
@@ -90,6 +91,24 @@ def test_runs_that_agree_are_said_to(rngcert, cuda, xla, order):
 def test_a_loader_that_runs_ahead_is_only_a_note(rngcert):
     said = rngcert("diff", "cuda/loader", "xla/loader")
     assert (said.status, list(said.headings)) == (0, ["Note: a loader ran further ahead"])
+
+
+def test_trainer_agrees_with_itself_although_accelerate_seeds_xlas_loader(rngcert):
+    said = rngcert("diff", "cuda/trainer", "xla/trainer")
+    assert said.status == 0 and IDLE_SEED in said.headings, said.text
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "status", "causes"),
+    [
+        ("plain", "own", 0, {IDLE_SEED: 1}),
+        ("workers", "own_workers", 1, {"Another seed": 1}),
+        ("plain", "shifting", 1, {"Another seed": 1, SHIFTED: 1}),
+    ],
+)
+def test_a_loaders_seed_counts_only_where_it_has_an_effect(rngcert, a, b, status, causes):
+    said = rngcert("diff", f"cpu/loader_seed-{a}", f"cpu/loader_seed-{b}")
+    assert (said.status, said.headings) == (status, causes), said.text
 
 
 @pytest.mark.parametrize("kind", ["layout-", "large-"])

@@ -148,7 +148,7 @@ class _Judge:
 
 
 def _call(place: Place) -> Hashable:
-    return place.run, place.process, place.rank, place.file, place.line
+    return place.run, place.process, place.rank, place.file, place.line, place.within
 
 
 def _checkpoints(traces: Sequence[Trace]) -> dict[tuple[int, int], dict[str, Moment]]:

@@ -15,6 +15,11 @@ _PREFETCHED = Cause(
     "a loader ran further ahead",
     "A loader's thread or worker made more draws at the end of one run. No draw came after them.",
 )
+_IDLE_SEED = Cause(
+    "a loader drew another seed",
+    "No worker was started with it, and the CPU's other draws agree. Accelerate does this on XLA.",
+)
+_NOTES = (_PREFETCHED, _IDLE_SEED)
 #: One of these explains the other run's draws that stand in its place.
 _STAND_FOR_SEVERAL = (causes.CUDNN, causes.INDUCTOR, causes.RANGE)
 
@@ -24,14 +29,18 @@ Judged = tuple[Pair, Cause | None]
 def differences(a: Trace, b: Trace) -> list[Finding]:
     """One for each cause, in the order in which they first appear."""
     found: dict[str, Finding] = {}
-    for pair, cause in _explained(_Judge(a, b).all()):
+    explained = list(_explained(_Judge(a, b).all()))
+    seeds_matter = _do_loaders_seeds_matter(explained, a, b)
+    for pair, cause in explained:
+        if not seeds_matter and all(x.place.is_a_loaders_seed for x in pair[:2] if x):
+            cause = _IDLE_SEED if cause is not _PREFETCHED else cause
         if cause.title in found:
             found[cause.title].count += 1
             continue
         draws = _shown(pair, cause, a, b)
         sets = [x.set for x in draws if x.set] if cause in (causes.SEED, causes.STATE) else []
         sets = [each.origin for each in sets] if cause is causes.SEED else sets
-        found[cause.title] = Finding(cause, draws, sets, is_note=cause is _PREFETCHED)
+        found[cause.title] = Finding(cause, draws, sets, is_note=cause in _NOTES)
     return sorted(found.values(), key=lambda finding: finding.is_note)
 
 
@@ -96,10 +105,18 @@ def _explained(judged: Iterable[Judged]) -> Iterator[tuple[Pair, Cause]]:
         yield from ((pair, cause) for pair, cause in group if cause)
 
 
+def _do_loaders_seeds_matter(explained: Iterable[Judged], a: Trace, b: Trace) -> bool:
+    """A worker also gives its seed to Python and NumPy, whose draws are not in the trace."""
+    if any((x.place.via, x.generator) == ("loader", "cpu") for x in (*a.sets, *b.sets)):
+        return True
+    differing = (x.place for pair, cause in explained if cause not in _NOTES for x in pair[:2] if x)
+    return any(place.stream == "cpu" and not place.is_a_loaders_seed for place in differing)
+
+
 def _shown(pair: Pair, cause: Cause, a: Trace, b: Trace) -> list[Draw]:
     """Beside a draw that is out of place, the one that got its numbers in the other run."""
     draws = [draw for draw in (pair.a, pair.b) if draw]
-    if len(draws) == 2 and cause is not causes.REORDERED:
+    if cause in _NOTES or (len(draws) == 2 and cause is not causes.REORDERED):
         return draws
     own = min(draws, key=lambda draw: draw.number)
     state = _stream(own.place), own.seed, own.start

@@ -43,6 +43,10 @@ class Place:
         return not self.dtype
 
     @property
+    def is_a_loaders_seed(self) -> bool:
+        return (self.via, self.op, self.shape) == ("loader", "random", ())
+
+    @property
     def is_inductors_seeds(self) -> bool:
         return self.via == "inductor" and self.parameters.startswith(f"low={-(2**63)} ")
 

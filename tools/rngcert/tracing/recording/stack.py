@@ -92,6 +92,8 @@ def _site() -> Place:
 
 @functools.lru_cache(4096)
 def _kind(file: str, module: str) -> str:
+    if module == "accelerate.data_loader":
+        return "loader"
     if module.partition(".")[0] in _PLUMBING:
         return next((kind for name, kind in _PARTS_OF_TORCH.items() if module.startswith(name)), "")
     if any(Path(file).is_relative_to(folder) for folder in _PACKAGES):
