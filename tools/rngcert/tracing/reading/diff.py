@@ -134,7 +134,7 @@ def _covers(whole: Draw, part: Draw) -> bool:
 
 
 def _close(a: Draw, b: Draw) -> bool:
-    if not (a.values and b.values):
+    if a.packed == b.packed or not (a.packed and b.packed):
         return True
     tolerance = _ROUNDED.get(a.place.dtype, 1e-4) * a.place.dtype.startswith(("float", "b", "c"))
     tolerance *= 100 if a.place.op == "cauchy" else 1
@@ -144,7 +144,7 @@ def _close(a: Draw, b: Draw) -> bool:
             None not in (x, y)
             and math.isclose(x or 0, y or 0, rel_tol=tolerance, abs_tol=tolerance / 10)
         )
-        for x, y in zip(a.values, b.values, strict=False)
+        for x, y in zip(a.values or (), b.values or (), strict=False)
     )
 
 

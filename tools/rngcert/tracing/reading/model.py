@@ -1,5 +1,6 @@
 """A trace in memory, and what the readers find in it. schema.json explains the fields."""
 
+import marshal
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -77,10 +78,15 @@ class Draw:
     seed: int | None
     start: Position
     end: Position
-    values: list[float | None] | None
+    #: Its values, marshalled, as a list of them takes three times the memory.
+    packed: bytes | None
     number: int
     #: The latest one of its generator.
     set: Set | None
+
+    @property
+    def values(self) -> list[float | None] | None:
+        return marshal.loads(self.packed) if self.packed else None
 
     @property
     def is_default(self) -> bool:

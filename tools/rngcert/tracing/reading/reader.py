@@ -3,6 +3,7 @@
 import gc
 import io
 import json
+import marshal
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -126,7 +127,7 @@ class _Reading:
         (seed, start), (_, end), values = record["before"], record["after"], record.get("values")
         if type(start) is not type(end) or (type(end) is int and not 0 <= end < 2**64):
             raise ValueError("the state after it does not go with the one before")
-        if values is not None and not all(map(_is_a_value, values)):
+        if values is not None and not (type(values) is list and all(map(_is_a_value, values))):
             raise ValueError("a value is not a number")
         owner, seed = (place.process, generator), self._seed(seed, start)
         if owner in self._left and place.thread != "backward":
@@ -135,7 +136,10 @@ class _Reading:
             if earlier and state == record["before"]:
                 self._latest[owner] = earlier
         draws, latest = self.trace.draws, self._latest.get(owner)
-        draws.append(Draw(place, generator, seed, start, end, values, len(draws), latest))
+        if draws and draws[-1].end == start:
+            start = draws[-1].end  # One object for both saves memory.
+        packed = marshal.dumps(values) if values else None
+        draws.append(Draw(place, generator, seed, start, end, packed, len(draws), latest))
 
     def _set(self, record: Any) -> None:
         place, generator = self._places[record["set"]], sys.intern(record["generator"])
