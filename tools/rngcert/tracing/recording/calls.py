@@ -13,6 +13,7 @@ from rngcert.tracing.recording.writer import Place
 VALUES_KEPT = 8
 
 _DROPOUTS = ("native_dropout", "_fused_dropout")
+_NUMBER = (int, float)
 _FILLS = ("rand", "uniform", "normal", "exponential")
 _PARAMETERS = (
     *("p", "dropout_p", "dropout", "from", "to", "low", "high", "mean", "std", "lambd"),
@@ -22,13 +23,10 @@ _PARAMETERS = (
 
 class Call:
     def __init__(self, op: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
-        self.name, names, defaults = _signature(op)
+        self.name, names, defaults, self._parameters = _signature(op)
         self.given = defaults | dict(zip(names, args, strict=False)) | kwargs
         self.tensors = [each for each in self.given.values() if isinstance(each, torch.Tensor)]
-        devices = [self.given.get("device"), *(tensor.device for tensor in self.tensors)]
-        self.device = devices[0] or next(
-            (each for each in devices[1:] if each.type != "cpu"), torch.device("cpu")
-        )
+        self.device = self.given.get("device") or _device_of(self.tensors)
 
     def has_its_own_generator(self) -> bool:
         """cuDNN's dropout moves none of torch's."""
@@ -42,17 +40,19 @@ class Call:
 
     def place(self, result: Any) -> Place:
         filled = self._filled(result)
-        numbers = ((name, self.given.get(name)) for name in _PARAMETERS)
-        parameters = [f"{name}={x}" for name, x in numbers if isinstance(x, int | float)]
-        start = filled.storage_offset() * filled.element_size() if self.name in _DROPOUTS else 0
-        return (
-            ("op", self.name),
-            ("parameters", " ".join(parameters)),
-            ("shape", None if filled.is_nested else tuple(map(_size, filled.shape))),
-            ("strides", None if filled.is_nested or filled.is_xla else filled.stride()),
-            ("misaligned", start % 16 or None),
-            ("dtype", str(filled.dtype).removeprefix("torch.")),
-            ("device", str(filled.device)),
+        is_nested = filled.is_nested
+        return _place(
+            self.name,
+            self._parameters,
+            None if is_nested else tuple(map(_size, filled.shape)),
+            None if is_nested or filled.is_xla else filled.stride(),
+            filled.storage_offset() * filled.element_size() % 16 if self.name in _DROPOUTS else 0,
+            filled.dtype,
+            filled.device,
+            *[
+                x if isinstance(x := self.given[name], _NUMBER) else None
+                for name in self._parameters
+            ],
         )
 
     def values(self, result: Any) -> list[float | None] | None:
@@ -77,11 +77,41 @@ class Call:
 
 
 @functools.cache
-def _signature(op: Any) -> tuple[str, list[str], dict[str, Any]]:
+def _signature(op: Any) -> tuple[str, list[str], dict[str, Any], tuple[str, ...]]:
     """XLA gets the functional form of an op that works in place, so both have one name."""
     name = op.overloadpacket.__name__.removesuffix("_").removesuffix("_functional")
-    formals = op._schema.arguments
-    return name, [each.name for each in formals], {x.name: x.default_value for x in formals}
+    defaults = {each.name: each.default_value for each in op._schema.arguments}
+    return name, list(defaults), defaults, tuple(x for x in _PARAMETERS if x in defaults)
+
+
+@functools.lru_cache(256, typed=True)
+def _place(
+    op: str,
+    names: tuple[str, ...],
+    shape: tuple[int, ...] | None,
+    strides: tuple[int, ...] | None,
+    misaligned: int,
+    dtype: torch.dtype,
+    device: torch.device,
+    *numbers: float | None,
+) -> Place:
+    given = zip(names, numbers, strict=True)
+    return (
+        ("op", op),
+        ("parameters", " ".join(f"{name}={x}" for name, x in given if x is not None)),
+        ("shape", shape),
+        ("strides", strides),
+        ("misaligned", misaligned or None),
+        ("dtype", str(dtype).removeprefix("torch.")),
+        ("device", str(device)),
+    )
+
+
+def _device_of(tensors: list[torch.Tensor]) -> torch.device:
+    for tensor in tensors:
+        if not tensor.is_cpu:
+            return tensor.device
+    return torch.device("cpu")
 
 
 def _size(size: int | torch.SymInt) -> int:

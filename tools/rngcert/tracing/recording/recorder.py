@@ -86,26 +86,38 @@ class Recorder:
             return work()
         made = call()
         candidates = [self._follow(source) for source in self._candidates(made)]
-        with contextlib.ExitStack() as locks:
+        locked = []
+        try:
             for followed in candidates:
-                locks.enter_context(followed.lock)
+                followed.lock.acquire()
+                locked.append(followed.lock)
                 self._start(followed)
             self._thread.drawing = candidates
-            try:
-                result = work()
-                is_seen = not candidates
-                for followed in candidates:
-                    after = followed.source.read()
-                    if after != followed.state or made.has_its_own_generator():
-                        place = *stack.place(), *made.place(result), ("portable", portable or None)
-                        values = made.values(result) if self._values else None
-                        self._write("draw", followed, place, after, values)
-                        is_seen = True
-                if not is_seen and made.must_have_drawn(result):
-                    self._writer.unseen(f"{made.name} on {made.device}, which moved no generator")
-                return result
-            finally:
-                self._thread.drawing = None
+            result = work()
+            self._drawn(made, result, candidates, portable)
+            return result
+        finally:
+            self._thread.drawing = None
+            for lock in locked:
+                lock.release()
+
+    def _drawn(self, call: Call, result: Any, candidates: list[_Followed], portable: bool) -> None:
+        is_seen = not candidates
+        for followed in candidates:
+            after = followed.source.read()
+            if after != followed.state or call.has_its_own_generator():
+                is_seen = True
+                place = *stack.place(), *call.place(result), ("portable", portable or None)
+                values = call.values(result) if self._values else None
+                if _went_back(followed.state, after):
+                    # No lock of ours holds back a thread that sets the state from C++.
+                    self._writer.unseen("the range of a draw while another thread set its state")
+                    self._write("draw", followed, place, followed.state or after, values)
+                    self._catch_up(followed)
+                else:
+                    self._write("draw", followed, place, after, values)
+        if not is_seen and call.must_have_drawn(result):
+            self._writer.unseen(f"{call.name} on {call.device}, which moved no generator")
 
     def span(self, work: Work, name: str, generators: Iterable[torch.Generator]) -> Any:
         """Code that takes a range of XLA's stream at once, with no call for each draw."""
@@ -211,7 +223,11 @@ class Recorder:
                 if setter := setter or self._blame(followed, now):
                     self._write("set", followed, setter.place, now)
                 elif followed.state is not None:
-                    place = (*stack.place(), ("op", UNSEEN), ("device", str(followed.source.device)))
+                    place = (
+                        *stack.place(),
+                        ("op", UNSEEN),
+                        ("device", str(followed.source.device)),
+                    )
                     if moved_on := _moved_on(followed.state, now):
                         self._writer.unseen("what drew between two calls, such as a custom kernel")
                     self._write("draw" if moved_on else "set", followed, place, now)
@@ -269,6 +285,11 @@ class Recorder:
 def _moved_on(before: State, now: State) -> bool:
     (seed, start), (same, end) = before, now
     return seed == same and isinstance(start, int) and isinstance(end, int) and end > start
+
+
+def _went_back(before: State | None, now: State) -> bool:
+    has_an_offset = isinstance(now[1], int)
+    return bool(has_an_offset and before and before != now and not _moved_on(before, now))
 
 
 def _is_rehearsal() -> bool:

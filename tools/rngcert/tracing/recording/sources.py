@@ -19,6 +19,8 @@ from rngcert.tracing.recording.writer import Place
 XLA_PACKAGES = ("xla_philox", "torch_xla._internal")
 STOCK_XLA = "stock xla"
 
+_BINDINGS = [f"{package}.rng_native" for package in XLA_PACKAGES]
+
 
 class Source(NamedTuple):
     """A generator, or what stands for one on a backend that shows none."""
@@ -32,17 +34,24 @@ class Source(NamedTuple):
 
 
 def xla_bindings() -> ModuleType | None:
-    found = (sys.modules.get(f"{package}.rng_native") for package in XLA_PACKAGES)
-    return next(filter(None, found), None)
+    return sys.modules.get(_BINDINGS[0]) or sys.modules.get(_BINDINGS[1])
 
 
 def of(generator: torch.Generator) -> Source:
+    if _default_generator(device := generator.device) is generator:
+        return _of_default(generator)
+    return Source(generator._cdata, device, _stream(device.type), _reader(generator), False)
+
+
+@functools.lru_cache(256)
+def _of_default(generator: torch.Generator) -> Source:
     device = generator.device
-    is_default = _default_generator(device) is generator
-    return Source(generator._cdata, device, _stream(device.type), _reader(generator), is_default)
+    return Source(generator._cdata, device, _stream(device.type), _reader(generator), True)
 
 
 def default(device: torch.device) -> Source | None:
+    if (generator := _default_generator(device)) is not None:
+        return _of_default(generator)
     if device.type == "xla" and not hasattr(xla_bindings(), "default_generator"):
         xla = sys.modules["_XLAC"]
         name = xla._xla_get_default_device() if device.index is None else str(device)
@@ -52,10 +61,8 @@ def default(device: torch.device) -> Source | None:
 
         return Source(name, torch.device(name), STOCK_XLA, read, True)
     module: Any = xla_bindings() if device.type == "xla" else getattr(torch, device.type, None)
-    if device.type != "cpu" and device.index is None:
-        device = torch.device(device.type, getattr(module, "current_device", int)())
-    if (generator := _default_generator(device)) is not None:
-        return of(generator)
+    if device.index is None:
+        return default(torch.device(device.type, getattr(module, "current_device", int)()))
     if hasattr(module, "get_rng_state"):
         return Source(
             str(device), device, device.type, lambda: _parse(module.get_rng_state(device)), True

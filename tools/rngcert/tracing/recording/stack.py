@@ -7,11 +7,11 @@ import site
 import sys
 import sysconfig
 import threading
+import weakref
 from pathlib import Path
 from types import FrameType
 
 import torch
-from torch.utils.weak import WeakIdKeyDictionary
 
 from rngcert.tracing.recording import ranks
 from rngcert.tracing.recording.writer import Place
@@ -32,8 +32,10 @@ _PARTS_OF_TORCH = {
 }
 _INITIALISERS = ("__init__", "reset_parameters", "_init_weights")
 _INTERCEPTORS = ("__torch_dispatch__", "__torch_function__")
+_TORCH = ("torch", str(torch.__version__))
 
-_names = WeakIdKeyDictionary()
+#: Of the modules that are alive, by id.
+_names: dict[int, str] = {}
 
 
 def place() -> Place:
@@ -45,7 +47,7 @@ def place() -> Place:
         ("rank", ranks.current()),
         ("worker", worker and worker.id),
         ("thread", "backward" if backward else thread.name),
-        ("torch", str(torch.__version__)),
+        _TORCH,
     )
 
 
@@ -113,12 +115,17 @@ def _line(file: str, line: int | None) -> tuple[str, int | None, str]:
 
 def _module(frames: list[FrameType]) -> str:
     """The path by which the module was first reached. Checkpointing later calls it directly."""
-    called = (frame.f_locals["self"] for frame in frames)
-    modules = (each for each in called if not isinstance(each, torch.fx.GraphModule))
-    if (module := next(modules, None)) is None:
+    if frames and (known := _names.get(id(frames[0].f_locals["self"]))):
+        return known
+    called = [frame.f_locals["self"] for frame in frames]
+    modules = [each for each in called if not isinstance(each, torch.fx.GraphModule)]
+    if not modules:
         return ""
-    if module not in _names:
-        *_, root = module, *modules
-        for name, each in root.named_modules(prefix=type(root).__name__):
-            _names.setdefault(each, name)
-    return _names.setdefault(module, type(module).__name__)
+    module, root = modules[0], modules[-1]
+    if id(module) not in _names:
+        named = root.named_modules(prefix=type(root).__name__)
+        for name, each in (*named, (type(module).__name__, module)):
+            if id(each) not in _names and not isinstance(each, torch.fx.GraphModule):
+                _names[id(each)] = name
+                weakref.finalize(each, _names.pop, id(each))
+    return _names[id(module)]
