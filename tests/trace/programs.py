@@ -13,6 +13,7 @@ import threading
 import time
 import tracemalloc
 from pathlib import Path
+from unittest import mock
 
 import torch
 import torch.nn.functional as F
@@ -277,6 +278,29 @@ def forking_loader():
 
     for batch in MpDeviceLoader(DataLoader(Forking()), torch_xla.device()):
         F.dropout(batch).cpu()
+
+
+@program("xla")
+def interrupted():
+    """Another thread rewinds the generator just as the second draw ends."""
+    import torch_xla.core.xla_model as xm
+
+    from rngcert.tracing.recording.recorder import Recorder
+
+    def draw(recorder, work, *rest):
+        def work_and_rewind():
+            result = work()
+            (other := threading.Thread(target=xm.set_rng_state, args=[0])).start()
+            other.join(30)
+            return result
+
+        return real(recorder, work_and_rewind, *rest)
+
+    real = Recorder.draw
+    torch.rand(2, device=DEVICE)
+    with mock.patch.object(Recorder, "draw", draw):
+        torch.rand(2, device=DEVICE)
+    torch.rand(2, device=DEVICE)
 
 
 @program("xla", reseeded={"how": "seed"}, rewound={"how": "xm"}, forked={"how": "fork"})

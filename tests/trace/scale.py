@@ -18,6 +18,7 @@ CASES = {
     "diff, runs that part at once": ["diff", "plain", "extra"],
     "diff, the CPU against a device": ["diff", "plain", "cpu"],
     "diff, with --values": ["diff", "values", "values"],
+    "diff, the same on the CPU": ["diff", "cpu values", "cpu values"],
     "audit, no finding": ["audit", "plain"],
     "audit, every step repeats": ["audit", "reseeded"],
     "audit, 8 ranks with one seed": ["audit", "ranks"],
@@ -28,14 +29,14 @@ CASES = {
 def write(path, draws):
     """The file's name says what is special: an `extra` draw in each step, eight `ranks`, ..."""
     kind, ranks = path.name, 8 if path.name == "ranks" else 1
-    device, stream = ("cpu", "cpu") if kind == "cpu" else ("xla:0", "philox")
+    device, stream = ("cpu", "cpu") if "cpu" in kind else ("xla:0", "philox")
 
     def place(rank, line, **fields):
         site = {"file": "train.py", "line": line + 1, "code": f"call({line})", "rank": rank}
         return tuple(dict(site, thread="MainThread", torch="2.9", stream=stream, **fields).items())
 
     def state(offset):
-        return 2**40, f"{offset:016x}" if kind == "cpu" else offset
+        return 2**40, f"{offset:016x}" if "cpu" in kind else offset
 
     dropout = {"op": "native_dropout", "shape": (8, 64), "dtype": "float32", "device": device}
     writer.create(path)
@@ -51,7 +52,7 @@ def write(path, draws):
                 file.event("set", seeding, generator=device, before=state(offset), after=state(0))
                 offset = 0
             fields = {"generator": device, "before": state(offset), "after": state(offset + 4)}
-            if kind == "values":
+            if "values" in kind:
                 fields["values"] = [1 / (number + n + 3) for n in range(8)]
             file.event("draw", step[number % len(step)], **fields)
             offset += 4

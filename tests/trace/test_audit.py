@@ -76,6 +76,13 @@ def test_the_loader_fault_of_ce9a3c8_is_found(rngcert):
     assert said.code[:3] == [*["F.dropout(batch).cpu()"] * 2, "with torch.random.fork_rng():"]
 
 
+def test_a_rewind_during_a_draw_is_put_down_to_the_thread_that_made_it(rngcert):
+    said = rngcert("audit", "xla/interrupted")
+    assert (said.status, said.headings) == (1, {AGAIN: 1})
+    assert "(set_rng_state), set by" in said.text
+    assert "could not see the range of a draw" in said.text
+
+
 @pytest.mark.parametrize("group", ["cpu", "xla"])
 def test_a_resume(rngcert, group):
     def after(name):

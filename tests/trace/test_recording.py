@@ -2,6 +2,7 @@
 
 import json
 from importlib.resources import files
+from types import SimpleNamespace
 
 import jsonschema
 import pytest
@@ -9,6 +10,7 @@ import torch
 
 import rngcert
 from rngcert.tracing.reading.reader import load_all
+from rngcert.tracing.recording import sources
 
 
 @pytest.fixture
@@ -90,6 +92,22 @@ def test_values_are_the_draws_own(load, results, group):
     drawn = results(group)["values-plain"].flatten()
     assert load(group, "values-plain").draws[0].values == drawn[::2].tolist()
     assert load(group, "steps-plain").draws[0].values is None
+
+
+@pytest.mark.parametrize("has_an_offset", [True, False])
+def test_sixteen_bytes_are_an_offset_only_if_the_generator_says_so(has_an_offset):
+    def get_offset():
+        return 8 if has_an_offset else torch.Generator().get_offset()
+
+    generator = SimpleNamespace(
+        device=torch.device("xpu"),
+        _cdata=0,
+        initial_seed=lambda: 5,
+        get_state=lambda: torch.tensor([5, 8]).view(torch.uint8),
+        get_offset=get_offset,
+    )
+    seed, position = sources.of(generator).read()
+    assert seed == 5 and (position == 8 if has_an_offset else isinstance(position, str))
 
 
 def test_memory_does_not_grow(results):

@@ -1,5 +1,6 @@
 """Reads the state of any backend's generator, on the host and without running a graph."""
 
+import contextlib
 import ctypes
 import functools
 import hashlib
@@ -64,9 +65,11 @@ def default(device: torch.device) -> Source | None:
     if device.index is None:
         return default(torch.device(device.type, getattr(module, "current_device", int)()))
     if hasattr(module, "get_rng_state"):
-        return Source(
-            str(device), device, device.type, lambda: _parse(module.get_rng_state(device)), True
-        )
+
+        def digest() -> State:
+            return None, _digest(_bytes(module.get_rng_state(device)))
+
+        return Source(str(device), device, device.type, digest, True)
     return None
 
 
@@ -110,12 +113,16 @@ def _reader(generator: torch.Generator) -> Callable[[], State]:
     if generator.device.type == "cpu":
         # The state starts with the whole seed, of which only 32 bits choose the numbers.
         return lambda: (generator.initial_seed(), _digest(_bytes(generator.get_state())[8:]))
-    return lambda: _parse(generator.get_state(), generator.initial_seed())
+    return lambda: _read_any(generator)
 
 
-def _parse(state: torch.Tensor, seed: int | None = None) -> State:
-    data = _bytes(state)
-    return struct.unpack("<QQ", data) if len(data) == 16 else (seed, _digest(data))
+def _read_any(generator: torch.Generator) -> State:
+    """Sixteen bytes need not be a seed and an offset, and an offset need not be all of a state."""
+    seed, data = generator.initial_seed(), _bytes(generator.get_state())
+    with contextlib.suppress(RuntimeError):
+        if len(data) == 16 and struct.unpack("<QQ", data) == (seed, generator.get_offset()):
+            return seed, generator.get_offset()
+    return seed, _digest(data)
 
 
 def _bytes(state: torch.Tensor) -> bytes:
