@@ -63,7 +63,7 @@ def test_a_worker_has_the_rank_that_started_it(load, method):
 
 
 def test_a_draw_that_follows_no_generator_is_said_to_be_unseen(load):
-    assert list(load("stock", "permuted").unseen) == ["randperm on xla:0, which moved no generator"]
+    assert list(load("stock", "permuted").unseen) == ["randperm on xla, which moved no generator"]
     assert not any(load(group, "every_op").unseen for group in ("cpu", "xla", "stock"))
 
 

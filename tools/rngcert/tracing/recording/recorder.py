@@ -112,12 +112,14 @@ class Recorder:
                 if _went_back(followed.state, after):
                     # No lock of ours holds back a thread that sets the state from C++.
                     self._writer.unseen("the range of a draw while another thread set its state")
+                    began = followed.time
                     self._write("draw", followed, place, followed.state or after, values)
+                    followed.time = began
                     self._catch_up(followed)
                 else:
                     self._write("draw", followed, place, after, values)
         if not is_seen and call.must_have_drawn(result):
-            self._writer.unseen(f"{call.name} on {call.device}, which moved no generator")
+            self._writer.unseen(f"{call.name} on {call.device.type}, which moved no generator")
 
     def span(self, work: Work, name: str, generators: Iterable[torch.Generator]) -> Any:
         """Code that takes a range of XLA's stream at once, with no call for each draw."""
