@@ -118,6 +118,8 @@ class Recorder:
                     self._catch_up(followed)
                 else:
                     self._write("draw", followed, place, after, values)
+                if followed.source.stream == sources.STOCK_XLA:
+                    break  # It did not fall back, and the CPU's state is slow to read.
         if not is_seen and call.must_have_drawn(result):
             self._writer.unseen(f"{call.name} on {call.device.type}, which moved no generator")
 

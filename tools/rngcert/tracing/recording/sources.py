@@ -50,17 +50,19 @@ def _of_default(generator: torch.Generator) -> Source:
     return Source(generator._cdata, device, _stream(device.type), _reader(generator), True)
 
 
+@functools.cache
+def _of_stock(device: torch.device) -> Source:
+    read, name = sys.modules["_XLAC"]._xla_get_rng_seed, str(device)
+    return Source(name, device, STOCK_XLA, lambda: (None, f"{read(name):016x}"), True)
+
+
 def default(device: torch.device) -> Source | None:
     if (generator := _default_generator(device)) is not None:
         return _of_default(generator)
     if device.type == "xla" and not hasattr(xla_bindings(), "default_generator"):
-        xla = sys.modules["_XLAC"]
-        name = xla._xla_get_default_device() if device.index is None else str(device)
-
-        def read() -> State:
-            return None, f"{xla._xla_get_rng_seed(name):016x}"
-
-        return Source(name, torch.device(name), STOCK_XLA, read, True)
+        if device.index is None:
+            device = torch.device(sys.modules["_XLAC"]._xla_get_default_device())
+        return _of_stock(device)
     module: Any = xla_bindings() if device.type == "xla" else getattr(torch, device.type, None)
     if device.index is None:
         return default(torch.device(device.type, getattr(module, "current_device", int)()))
