@@ -498,7 +498,7 @@ def every_op():
 
 
 def untouched():
-    """The results of `every_op`, and XLA's counts of compiles and runs, without and with a trace."""
+    """What `every_op` gives, and XLA's counts of compiles and runs, without and with a trace."""
     found = []
     for block in (contextlib.nullcontext(), rngcert.trace(FOLDER / "every_op.trace")):
         before = xla_counts()
@@ -538,6 +538,7 @@ if __name__ == "__main__":
     os.chdir(Path(__file__).parent)
     if GROUP == "xla":
         import torch_xla
+
         import xla_philox  # noqa: F401
     elif GROUP == "stock":
         import torch_xla

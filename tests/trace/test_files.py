@@ -38,7 +38,8 @@ def audit(rngcert, tmp_path):
         (lambda x: x[:-20], "cut off inside this line"),
         (lambda x: x + x, "a second trace starts here"),
         (lambda x: x.partition(b"\n")[0], "holds no draw"),
-        (lambda x: x.replace(b'"rank":0', b'"rank":"0"'), "run.trace:2: damaged"),
+        (lambda x: x.replace(b'"rank":0', b'"rank":"0"'), ':2: damaged: a place cannot have "0"'),
+        (lambda x: x.replace(b'"rank":0,', b""), "run.trace:2: damaged: 'rank' is missing"),
         (lambda x: x.replace(b'"after"', b'"later"'), "'after' is missing"),
         (lambda x: x + b"[" * 10**5 + b"\n", "damaged"),
         (lambda x: x + b"x" * reader.LINE_LIMIT, "longer than the limit of 1 MiB"),
@@ -126,7 +127,7 @@ class Page(HTMLParser):
         self.text += text
 
     def marked(self):
-        """The left edges of the marked ranges, in each finding's close-up and then in the overview."""
+        """The left edges of the marked ranges, in each close-up and then in the overview."""
         return [x["x"] for tag, x in self.tags if tag == "rect" and "bad" in x["fill"]]
 
 

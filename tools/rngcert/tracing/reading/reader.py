@@ -164,11 +164,14 @@ class _Reading:
     def _place(self, record: Any) -> None:
         fields: dict[str, Any] = {}
         for name, value in record.items():
-            kind = _PLACE.get(name)
+            kind: Any = _PLACE.get(name)
             if type(value) is not kind or (kind is list and any(type(x) is not int for x in value)):
-                raise ValueError(f"a place cannot have this {name}")
-            value = tuple(value) if kind is list else value
+                raise ValueError(f"a place cannot have {json.dumps(value):.40} for `{name}`")
+            value = tuple(record[name]) if kind is list else value
             fields[name] = self._shared.setdefault(value, value) if kind in (str, list) else value
+        for name in _FIELDS["place"]["required"]:
+            if name not in fields:
+                raise KeyError(name)
         name = fields.pop("place")
         place = Place(**fields, run=self._run)
         if place.strides is not None and len(place.strides) != len(place.shape or ()):

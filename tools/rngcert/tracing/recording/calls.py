@@ -68,7 +68,7 @@ class Call:
             chosen = [flat[i * (len(flat) - 1) // max(count - 1, 1)].item() for i in range(count)]
         return [each + 0 if math.isfinite(each) else None for each in chosen]
 
-    def _filled(self, result: Any) -> torch.Tensor:
+    def _filled(self, result: Any) -> Any:
         """The tensor whose size and layout decide which element gets which number."""
         if self.name == "multinomial" and self.given["replacement"] and result.shape[-1] > 1:
             return result

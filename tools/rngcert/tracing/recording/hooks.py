@@ -169,8 +169,13 @@ def _wrap_once() -> None:
             module, path = target.split(":")
             when_imported(module, functools.partial(_wrap_attribute, path, name, tell))
     when_imported("rngcert.portability", _stay_above)
-    os.register_at_fork(after_in_child=lambda: _recorder and _recorder.after_fork())
+    os.register_at_fork(after_in_child=_after_fork)
     ranks.hand_on_to_children()
+
+
+def _after_fork() -> None:
+    if _recorder:
+        _recorder.after_fork()
 
 
 def _wrap_attribute(path: str, name: str, tell: Function, module: ModuleType) -> None:

@@ -39,15 +39,19 @@ def xla_bindings() -> ModuleType | None:
 
 
 def of(generator: torch.Generator) -> Source:
-    if _default_generator(device := generator.device) is generator:
+    if _default_generator(generator.device) is generator:
         return _of_default(generator)
-    return Source(generator._cdata, device, _stream(device.type), _reader(generator), False)
+    return _source(generator, is_default=False)
 
 
 @functools.lru_cache(256)
 def _of_default(generator: torch.Generator) -> Source:
+    return _source(generator, is_default=True)
+
+
+def _source(generator: Any, is_default: bool) -> Source:
     device = generator.device
-    return Source(generator._cdata, device, _stream(device.type), _reader(generator), True)
+    return Source(generator._cdata, device, _stream(device.type), _reader(generator), is_default)
 
 
 @functools.cache
