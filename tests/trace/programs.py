@@ -13,6 +13,7 @@ import threading
 import time
 import tracemalloc
 from pathlib import Path
+from unittest import mock
 
 import torch
 import torch.nn.functional as F
@@ -131,19 +132,27 @@ CALLS = {
     "bernoulli": torch.bernoulli,
     "dropout": lambda x: torch.native_dropout(x, 0.5, True)[1],
     "half": lambda x: torch.native_dropout(x, 0.5, True)[1],
-    "multinomial": lambda x: torch.multinomial(x[..., 0], 3),
+    "multinomial": lambda x: torch.multinomial(x[..., 0], 3, replacement=DEVICE != "cpu"),
     "gamma": lambda x: torch._standard_gamma(x),
 }
 
 
-@program(
-    *("cuda", "xla"),
-    **{f"{c}-{name}": {"call": c, "name": name} for c in CALLS for name in LAYOUTS},
-)
-def layout(call, name):
+EACH_LAYOUT = {f"{c}-{name}": {"call": c, "name": name} for c in CALLS for name in LAYOUTS}
+
+
+def laid_out(call, name):
     x = torch.full((240,), 0.5, dtype=torch.bfloat16 if call == "half" else torch.float32)
-    x = LAYOUTS[name](x.to(DEVICE)) if DEVICE == "cuda" else LAYOUTS[name](x).to(DEVICE)
-    return CALLS[call](x)
+    return LAYOUTS[name](x.to(DEVICE)) if DEVICE == "cuda" else LAYOUTS[name](x).to(DEVICE)
+
+
+@program("cuda", "xla", "cpu", **EACH_LAYOUT)
+def layout(call, name):
+    return CALLS[call](laid_out(call, name))
+
+
+@program("cpu", **EACH_LAYOUT)
+def copied(call, name):
+    return CALLS[call](laid_out(call, name).clone(memory_format=torch.contiguous_format))
 
 
 LARGE = {
@@ -196,6 +205,11 @@ def compiled(portable=False):
 def eager(times=2):
     for _ in range(times):
         noisy(ones(64))
+
+
+@program("stock")
+def permuted():
+    torch.rand(0, device=DEVICE), torch.rand(2, device=DEVICE), torch.randperm(7, device=DEVICE)
 
 
 @program("xla")
@@ -266,6 +280,29 @@ def forking_loader():
         F.dropout(batch).cpu()
 
 
+@program("xla")
+def interrupted():
+    """Another thread rewinds the generator just as the second draw ends."""
+    import torch_xla.core.xla_model as xm
+
+    from rngcert.tracing.recording.recorder import Recorder
+
+    def draw(recorder, work, *rest):
+        def work_and_rewind():
+            result = work()
+            (other := threading.Thread(target=xm.set_rng_state, args=[0])).start()
+            other.join(30)
+            return result
+
+        return real(recorder, work_and_rewind, *rest)
+
+    real = Recorder.draw
+    torch.rand(2, device=DEVICE)
+    with mock.patch.object(Recorder, "draw", draw):
+        torch.rand(2, device=DEVICE)
+    torch.rand(2, device=DEVICE)
+
+
 @program("xla", reseeded={"how": "seed"}, rewound={"how": "xm"}, forked={"how": "fork"})
 def repeats(how):
     import torch_xla.core.xla_model as xm
@@ -325,6 +362,38 @@ def seed_alike(_):
 @program("cpu", own={"init": None}, alike={"init": seed_alike})
 def workers(init):
     list(DataLoader(Noise(), num_workers=2, worker_init_fn=init))
+
+
+@program("cpu", fork={"method": "fork"}, spawn={"method": "spawn"})
+def rank_3(method):
+    """No variable tells the rank, as under `torch_xla.launch` or `torch.multiprocessing.spawn`."""
+    from torch.testing._internal.distributed.fake_pg import FakeStore
+
+    torch.distributed.init_process_group("fake", rank=3, world_size=4, store=FakeStore())
+    list(DataLoader(Noise(), num_workers=1, multiprocessing_context=method))
+    torch.distributed.destroy_process_group()
+
+
+@program(
+    "cpu",
+    plain={},
+    own={"seed": 1},
+    workers={"workers": 1},
+    own_workers={"seed": 1, "workers": 1},
+    shifting={"seed": None},
+)
+def loader_seed(seed=2, workers=0):
+    """A loader draws a seed for its workers, even if it has none."""
+    own = seed and torch.Generator().manual_seed(seed)
+    list(DataLoader(range(2), num_workers=workers, generator=own))
+    torch.rand(2)
+
+
+@program("cuda", "xla")
+def trainer():
+    import resuming
+
+    resuming.make_trainer(FOLDER / "trainer").train()
 
 
 @program("xla", "cpu")
@@ -414,7 +483,8 @@ def every_op():
         torch.multinomial(x, 2),
         torch.randint(-(2**62), 2**62 - 1, (3,), device=DEVICE),
         torch.randn(2, dtype=torch.float64, device=DEVICE),
-        torch.randperm(7, device=DEVICE),
+        # Stock XLA's follows no seed.
+        torch.randperm(7, device="cpu" if GROUP == "stock" else DEVICE),
         torch.rand(4, out=ones(4)),
         torch.func.grad(lambda x: F.dropout(x).sum())(x),
         torch.vmap(F.dropout, randomness="different")(x),
@@ -428,7 +498,7 @@ def every_op():
 
 
 def untouched():
-    """The results of `every_op`, and XLA's counts of compiles and runs, without and with a trace."""
+    """What `every_op` gives, and XLA's counts of compiles and runs, without and with a trace."""
     found = []
     for block in (contextlib.nullcontext(), rngcert.trace(FOLDER / "every_op.trace")):
         before = xla_counts()
@@ -468,6 +538,7 @@ if __name__ == "__main__":
     os.chdir(Path(__file__).parent)
     if GROUP == "xla":
         import torch_xla
+
         import xla_philox  # noqa: F401
     elif GROUP == "stock":
         import torch_xla

@@ -1,5 +1,6 @@
 """A trace in memory, and what the readers find in it. schema.json explains the fields."""
 
+import marshal
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -43,6 +44,10 @@ class Place:
         return not self.dtype
 
     @property
+    def is_a_loaders_seed(self) -> bool:
+        return (self.via, self.op, self.shape) == ("loader", "random", ())
+
+    @property
     def is_inductors_seeds(self) -> bool:
         return self.via == "inductor" and self.parameters.startswith(f"low={-(2**63)} ")
 
@@ -60,6 +65,11 @@ class Set:
     #: The one that first gave this generator this seed, unless this one did.
     seeding: "Set | None"
 
+    @property
+    def origin(self) -> "Set":
+        """The call that chose the seed. One that only restored a state did not."""
+        return self if "seed" in self.place.op else self.seeding or self
+
 
 @dataclass(slots=True, eq=False)
 class Draw:
@@ -68,10 +78,15 @@ class Draw:
     seed: int | None
     start: Position
     end: Position
-    values: list[float | None] | None
+    #: Its values, marshalled, as a list of them takes three times the memory.
+    packed: bytes | None
     number: int
     #: The latest one of its generator.
     set: Set | None
+
+    @property
+    def values(self) -> list[float | None] | None:
+        return marshal.loads(self.packed) if self.packed else None
 
     @property
     def is_default(self) -> bool:

@@ -1,5 +1,6 @@
 """Reads the state of any backend's generator, on the host and without running a graph."""
 
+import contextlib
 import ctypes
 import functools
 import hashlib
@@ -19,6 +20,8 @@ from rngcert.tracing.recording.writer import Place
 XLA_PACKAGES = ("xla_philox", "torch_xla._internal")
 STOCK_XLA = "stock xla"
 
+_BINDINGS = [f"{package}.rng_native" for package in XLA_PACKAGES]
+
 
 class Source(NamedTuple):
     """A generator, or what stands for one on a backend that shows none."""
@@ -32,34 +35,47 @@ class Source(NamedTuple):
 
 
 def xla_bindings() -> ModuleType | None:
-    found = (sys.modules.get(f"{package}.rng_native") for package in XLA_PACKAGES)
-    return next(filter(None, found), None)
+    return sys.modules.get(_BINDINGS[0]) or sys.modules.get(_BINDINGS[1])
 
 
 def of(generator: torch.Generator) -> Source:
+    if _default_generator(generator.device) is generator:
+        return _of_default(generator)
+    return _source(generator, is_default=False)
+
+
+@functools.lru_cache(256)
+def _of_default(generator: torch.Generator) -> Source:
+    return _source(generator, is_default=True)
+
+
+def _source(generator: Any, is_default: bool) -> Source:
     device = generator.device
-    is_default = _default_generator(device) is generator
     return Source(generator._cdata, device, _stream(device.type), _reader(generator), is_default)
 
 
+@functools.cache
+def _of_stock(device: torch.device) -> Source:
+    read, name = sys.modules["_XLAC"]._xla_get_rng_seed, str(device)
+    return Source(name, device, STOCK_XLA, lambda: (None, f"{read(name):016x}"), True)
+
+
 def default(device: torch.device) -> Source | None:
-    if device.type == "xla" and not hasattr(xla_bindings(), "default_generator"):
-        xla = sys.modules["_XLAC"]
-        name = xla._xla_get_default_device() if device.index is None else str(device)
-
-        def read() -> State:
-            return None, f"{xla._xla_get_rng_seed(name):016x}"
-
-        return Source(name, torch.device(name), STOCK_XLA, read, True)
-    module: Any = xla_bindings() if device.type == "xla" else getattr(torch, device.type, None)
-    if device.type != "cpu" and device.index is None:
-        device = torch.device(device.type, getattr(module, "current_device", int)())
     if (generator := _default_generator(device)) is not None:
-        return of(generator)
+        return _of_default(generator)
+    if device.type == "xla" and not hasattr(xla_bindings(), "default_generator"):
+        if device.index is None:
+            device = torch.device(sys.modules["_XLAC"]._xla_get_default_device())
+        return _of_stock(device)
+    module: Any = xla_bindings() if device.type == "xla" else getattr(torch, device.type, None)
+    if device.index is None:
+        return default(torch.device(device.type, getattr(module, "current_device", int)()))
     if hasattr(module, "get_rng_state"):
-        return Source(
-            str(device), device, device.type, lambda: _parse(module.get_rng_state(device)), True
-        )
+
+        def digest() -> State:
+            return None, _digest(_bytes(module.get_rng_state(device)))
+
+        return Source(str(device), device, device.type, digest, True)
     return None
 
 
@@ -103,12 +119,16 @@ def _reader(generator: torch.Generator) -> Callable[[], State]:
     if generator.device.type == "cpu":
         # The state starts with the whole seed, of which only 32 bits choose the numbers.
         return lambda: (generator.initial_seed(), _digest(_bytes(generator.get_state())[8:]))
-    return lambda: _parse(generator.get_state(), generator.initial_seed())
+    return lambda: _read_any(generator)
 
 
-def _parse(state: torch.Tensor, seed: int | None = None) -> State:
-    data = _bytes(state)
-    return struct.unpack("<QQ", data) if len(data) == 16 else (seed, _digest(data))
+def _read_any(generator: torch.Generator) -> State:
+    """Sixteen bytes need not be a seed and an offset, and an offset need not be all of a state."""
+    seed, data = generator.initial_seed(), _bytes(generator.get_state())
+    with contextlib.suppress(RuntimeError):
+        if len(data) == 16 and struct.unpack("<QQ", data) == (seed, generator.get_offset()):
+            return seed, generator.get_offset()
+    return seed, _digest(data)
 
 
 def _bytes(state: torch.Tensor) -> bytes:
