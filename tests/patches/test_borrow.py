@@ -38,6 +38,21 @@ def test_each_file_takes_all_its_changes_from_the_base_that_fits(repo, patches, 
     assert repo.read("b.txt") == f"again old\n{FILLER}the fork's line\n"
 
 
+@pytest.mark.parametrize("owner", ["old", "new"])
+@pytest.mark.parametrize("first", [False, True])
+def test_one_base_may_have_a_patch_more(repo, patches, between, owner, first):
+    def write_series(name):
+        if name == owner and first:
+            repo.commit("Add c", {"c.txt": "c\n"})
+        patch_both_twice(repo, name)
+        if name == owner and not first:
+            repo.commit("Add c", {"c.txt": "c\n"})
+
+    patches("apply", *between(write_series)).expect(0, "took the changes to")
+    assert repo.read("a.txt") == "again new\n"
+    assert repo.read("b.txt") == f"again old\n{FILLER}"
+
+
 @pytest.mark.parametrize("squashed", [False, True])
 def test_a_mixed_series_is_recognised_once_it_is_applied(repo, patches, between, squashed):
     series = between(lambda name: patch_both_twice(repo, name))

@@ -116,16 +116,21 @@ def _mixtures(
 
 def _borrow_files(scratch: Git, whole: Base, lender: Base, plan: Plan, through: str | None) -> Plan:
     """Tries again with each file that conflicts as the lender changes it, in every patch."""
-    ours, theirs = whole.patches.values(), lender.patches.values()
-    if [patch.subject for patch in ours] != [patch.subject for patch in theirs]:
+    ours, theirs = (
+        {patch.subject: {each.path for each in patch.changes} for patch in base.patches.values()}
+        for base in (whole, lender)
+    )
+    repeats = len(ours) < len(whole.patches) or len(theirs) < len(lender.patches)
+    if repeats or [name for name in ours if name in theirs] != [n for n in theirs if n in ours]:
         return plan
-    # Other files could rely on a change that the lender does not make.
-    barred = {
-        path
-        for patch, twin in zip(ours, theirs, strict=True)
-        for path in {each.path for each in patch.changes} - {each.path for each in twin.changes}
-    }
-    own, other = ([base.commit, *restore(scratch, base)] for base in (whole, lender))
+    # Other files could rely on a change that the lender does not make, and a change from a patch
+    # that only the lender has could rely on the rest of that patch.
+    barred = {path for name in ours for path in ours[name] - theirs.get(name, set())}
+    barred.update(path for name in theirs if name not in ours for path in theirs[name])
+    twins = dict(zip(theirs, restore(scratch, lender), strict=True))
+    own, other = [whole.commit, *restore(scratch, whole)], [lender.commit]
+    for name in ours:
+        other.append(twins.get(name, other[-1]))
     # In a mixture that was squashed, the borrowed files are those that conflict with the whole.
     end = len(plan.base.patches)
     line = blend(scratch, own, other, taken := clashes(scratch, plan.start, own[0], own[end]))
