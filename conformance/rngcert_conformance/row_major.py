@@ -2,6 +2,7 @@
 
 CUDA numbers the elements of a draw in the order of their memory. Only the tensor that is filled
 counts, and for dropout the input, whose alignment also decides how many elements a thread takes.
+`multinomial` fills a tensor that is laid out as its weights are.
 """
 
 from collections.abc import Callable
@@ -20,6 +21,8 @@ def call(op: Any, kernel: Callable[..., Any], /, *args: Any, **kwargs: Any) -> A
     name = op.overloadpacket.__name__
     if name in DROPOUTS:
         return _drop(lambda x: kernel(x, *args[1:], **kwargs), args[0])
+    if name == "multinomial":
+        return kernel(args[0].contiguous(), *args[1:], **kwargs)
     if "out" in kwargs:
         return _fill(lambda out: kernel(*args, **{**kwargs, "out": out}), kwargs["out"])
     if name.endswith("_"):

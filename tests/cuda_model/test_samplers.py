@@ -95,10 +95,11 @@ def test_multinomial_with_replacement_inverts_the_cumulative_weights() -> None:
     assert (chosen.tolist(), stream.offset) == (expected, 4)
 
 
-def test_multinomial_without_replacement_races_exponentials() -> None:
-    weights = torch.arange(60.0).view(3, 20)
+@pytest.mark.parametrize("strides", [(20, 1), (1, 3), (2, 7), (0, 1)])
+def test_multinomial_without_replacement_races_exponentials(strides: tuple[int, int]) -> None:
+    weights = torch.arange(200.0).as_strided((3, 20), strides)
     with emulate(Stream(SEED)):
-        expected = (weights / torch.empty(3, 20).exponential_()).topk(5).indices
+        expected = (weights / torch.empty_like(weights).exponential_()).topk(5).indices
     with emulate(Stream(SEED)):
         assert torch.equal(torch.multinomial(weights, 5), expected)
 

@@ -103,7 +103,10 @@ def test_every_draw_fills_in_row_major_order_and_keeps_its_strides(call):
                 assert (offset(), seen.stride()) == (end, strides[layout]), (layout, dtype)
 
 
-@pytest.mark.parametrize(("call", "layout"), [("rand_like", "reversed"), ("dropout", "misaligned")])
+@pytest.mark.parametrize(
+    ("call", "layout"),
+    [("rand_like", "reversed"), ("dropout", "misaligned"), ("multinomial", "reversed")],
+)
 def test_the_last_block_to_end_restores_memory_order(call, layout):
     expected, _ = row_major(call, torch.float32)
     with pytest.raises(KeyError), rngcert.portable():

@@ -6,6 +6,7 @@ import pytest
 import torch
 from cuda_rig import host
 
+from rngcert_conformance import overrides
 from rngcert_conformance.backend import load
 from rngcert_conformance.cuda_profile.cases import CASES
 from rngcert_conformance.cuda_profile.reference import Reference
@@ -37,6 +38,19 @@ def test_poisson_draws_before_it_refuses_an_out_on_the_cpu(generator):
 def test_binomial_launches_its_kernel_on_the_cpus_memory(generator):
     with pytest.raises(host.HostMemoryError):
         torch.binomial(torch.ones(4), torch.ones(4), generator)
+
+
+@pytest.mark.parametrize("strides", [(7, 1), (1, 3), (5, 15), (0, 1)])
+def test_multinomials_noise_is_laid_out_as_its_weights(strides):
+    weights, seen = torch.ones(200).cuda().as_strided((3, 7), strides), []
+
+    def note(keys, noise, *args, **kwargs):
+        seen.append(noise.stride())
+        return noise
+
+    with overrides.installed([(torch.ops.aten.exponential_.default, "BackendSelect", note)]):
+        torch.multinomial(weights, 2)
+    assert seen == [torch.empty_like(weights, device="cpu").stride()]
 
 
 def test_a_torch_with_an_older_stream_is_not_judged():

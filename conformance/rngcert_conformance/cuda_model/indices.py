@@ -45,15 +45,24 @@ def sort_keys(stream: Stream, n: int) -> np.ndarray:
 
 
 def multinomial(
-    stream: Stream, weights: np.ndarray, dtype: str, samples: int, replacement: bool = False
+    stream: Stream,
+    weights: np.ndarray,
+    dtype: str,
+    samples: int,
+    replacement: bool = False,
+    by_columns: bool = False,
 ) -> np.ndarray:
-    """`samples` class indices for each row of `weights`. Near-ties can differ from the GPU's."""
+    """`samples` class indices for each row of `weights`. Near-ties can differ from the GPU's.
+
+    `by_columns` says that the weights are transposed in memory, and so the noise is too.
+    """
     weights = weights.astype(working_type(dtype))
     if len(weights) == 0:
         return np.empty((0, samples), np.int64)
     if replacement and samples > 1:
         return _invert_cumulative(stream, weights, dtype, samples)
-    noise = exponential(stream, weights.size, dtype).reshape(weights.shape)
+    noise = exponential(stream, weights.size, dtype)
+    noise = noise.reshape(weights.shape, order="F" if by_columns else "C")
     return np.argsort(-cast(weights / noise, dtype), axis=1, kind="stable")[:, :samples]
 
 

@@ -137,7 +137,8 @@ def _multinomial(
     stream: Stream, weights: Tensor, samples: int, replacement: bool = False
 ) -> Tensor:
     rows = read(weights).reshape(-1, weights.size(-1))
-    chosen = model.multinomial(stream, rows, dtype_name(weights), samples, replacement)
+    by_columns = not torch.empty_like(weights).is_contiguous()
+    chosen = model.multinomial(stream, rows, dtype_name(weights), samples, replacement, by_columns)
     return write(torch.empty(*weights.shape[:-1], samples, dtype=torch.int64), chosen)
 
 

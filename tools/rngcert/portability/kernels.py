@@ -19,7 +19,7 @@ from rngcert_conformance import overrides, row_major
 BY_MEMORY_ORDER = (
     *row_major.DROPOUTS,
     *("uniform_", "normal_", "random_", "bernoulli_", "normal", "bernoulli"),
-    *("exponential_", "cauchy_", "log_normal_", "geometric_"),
+    *("exponential_", "cauchy_", "log_normal_", "geometric_", "multinomial"),
 )
 RECURRENT = ("lstm", "gru", "rnn_tanh", "rnn_relu")
 FUSED_ATTENTION = tuple(
