@@ -47,8 +47,9 @@ def test_the_cpus_own_dropout_comes_back() -> None:
     assert torch.equal(dropped(), before)
 
 
-def test_half_of_a_small_bfloat16_mask_repeats_the_last_one() -> None:
+@pytest.mark.parametrize("n", [4096, 1_081_344])
+def test_half_of_a_small_bfloat16_mask_repeats_the_last_one(n: int) -> None:
     stream = Stream(SEED)
-    first, second = (kept(stream, 4096, "bfloat16").view(-1, 8) for _ in range(2))
+    first, second = (kept(stream, n, "bfloat16").view(-1, 8) for _ in range(2))
     assert torch.equal(second[:, :4], first[:, 4:])
     assert not torch.equal(second[:, 4:], first[:, :4])
