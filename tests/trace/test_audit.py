@@ -63,11 +63,24 @@ def test_a_sampler_that_starts_from_the_programs_seed_is_a_note(rngcert):
     assert (said.status, said.headings) == (0, {SET_UP: 2})
 
 
+@pytest.mark.parametrize("group", ["cuda", "xla"])
+def test_trainer_has_no_finding(rngcert, group):
+    said = rngcert("audit", f"{group}/trainer")
+    assert (said.status, list(said.headings)) == (0, [SET_UP]), said.text
+
+
 def test_the_loader_fault_of_ce9a3c8_is_found(rngcert):
     said = rngcert("audit", HERE / "data" / "ce9a3c8.trace")
     assert said.status == 1 and said.text.startswith("Numbers were reused by 31 of 41 draws.")
     assert "(_loader_worker), set by" in said.text
     assert said.code[:3] == [*["F.dropout(batch).cpu()"] * 2, "with torch.random.fork_rng():"]
+
+
+def test_a_rewind_during_a_draw_is_put_down_to_the_thread_that_made_it(rngcert):
+    said = rngcert("audit", "xla/interrupted")
+    assert (said.status, said.headings) == (1, {AGAIN: 1})
+    assert "(set_rng_state), set by" in said.text
+    assert "could not see the range of a draw" in said.text
 
 
 @pytest.mark.parametrize("group", ["cpu", "xla"])

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 SHIFTED = "Shifted by an earlier difference"
+IDLE_SEED = "Note: a loader drew another seed"
 FIRST = "return torch.rand(size, dtype=dtype, device=where)"
 SECOND = "return torch.rand(5, device=DEVICE)"
 EXTRA = "torch.rand(5, device=DEVICE) + 1"
@@ -27,7 +28,7 @@ EXTRA = "torch.rand(5, device=DEVICE) + 1"
             "xla/encoder-plain",
             {"Fused attention": 2, "Strides": 2, SHIFTED: 4},
         ),
-        ("cuda/recurrent-plain", "xla/recurrent-plain", {"cuDNN": 2, SHIFTED: 1}),
+        ("cuda/recurrent-plain", "xla/recurrent-plain", {"cuDNN": 3, SHIFTED: 1}),
         ("cuda/layout-normal-transposed", "xla/layout-normal-transposed", {"Strides": 1}),
         ("cuda/large-rand", "xla/large-rand", {"Another GPU's geometry": 1}),
         ("cuda/compiled-plain", "xla/compiled-plain", {"Inductor": 2}),
@@ -92,6 +93,24 @@ def test_a_loader_that_runs_ahead_is_only_a_note(rngcert):
     assert (said.status, list(said.headings)) == (0, ["Note: a loader ran further ahead"])
 
 
+def test_trainer_agrees_with_itself_although_accelerate_seeds_xlas_loader(rngcert):
+    said = rngcert("diff", "cuda/trainer", "xla/trainer")
+    assert said.status == 0 and IDLE_SEED in said.headings, said.text
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "status", "causes"),
+    [
+        ("plain", "own", 0, {IDLE_SEED: 1}),
+        ("workers", "own_workers", 1, {"Another seed": 1}),
+        ("plain", "shifting", 1, {"Another seed": 1, SHIFTED: 1}),
+    ],
+)
+def test_a_loaders_seed_counts_only_where_it_has_an_effect(rngcert, a, b, status, causes):
+    said = rngcert("diff", f"cpu/loader_seed-{a}", f"cpu/loader_seed-{b}")
+    assert (said.status, said.headings) == (status, causes), said.text
+
+
 @pytest.mark.parametrize("kind", ["layout-", "large-"])
 def test_with_no_values_it_still_tells_just_where_values_differ(rngcert, results, kind):
     cuda, xla = results("cuda"), results("xla")
@@ -102,3 +121,13 @@ def test_with_no_values_it_still_tells_just_where_values_differ(rngcert, results
     }
     assert set(differ.values()) == {False, True}
     assert {x: rngcert("diff", f"cuda/{x}", f"xla/{x}").status for x in differ} == differ
+
+
+def test_on_the_cpu_it_tells_just_where_a_contiguous_copy_gets_other_values(rngcert, results):
+    drawn, differ, causes = results("cpu"), {}, {}
+    for name in (x for x in drawn if x.startswith("layout-")):
+        copy = name.replace("layout", "copied")
+        differ[name] = [] if torch.equal(drawn[name], drawn[copy]) else ["Strides"]
+        causes[name] = list(rngcert("diff", f"cpu/{name}", f"cpu/{copy}").headings)
+    assert differ["layout-multinomial-odd"] and not differ["layout-normal-rows"]
+    assert causes == differ
