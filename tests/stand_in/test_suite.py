@@ -26,7 +26,8 @@ def test_the_specification_cites_the_stand_in_for_just_what_it_shows(report):
     outcomes = {id: set() for id in REQUIREMENTS if REQUIREMENTS[id].profile != "cuda"}
     for each in report.results:
         outcomes.get(each.case.requirement, set()).add(each.outcome)
-    passing = {id for id in outcomes if "pass" in outcomes[id]}
+    # An exempt case has held up to the fault, which cuda_checks.py shows.
+    passing = {id for id, seen in outcomes.items() if "pass" in seen or seen == {"exempt"}}
     partly = {id for id in passing if "skip" in outcomes[id]}
     advice = "mend spec/evidence.py, and print the specification again"
     assert passing - partly == evidence.SHOWN, advice
