@@ -49,6 +49,8 @@ def of_failure(
     if requirement in ("GEN-09", "OP-16") and _holds(backend, _clone_is_on_the_cpu):
         return "clone-is-a-cpu-generator"
     names = list(map(str, parameters))
+    if names == ["poisson-out-elsewhere"] and "left alone" in mismatch.expected:
+        return "out-checked-late"
     of_tails = requirement in ("STAT-04", "STAT-16") and " beyond " in mismatch.expected
     if of_tails and any(_holds(backend, _has_the_cpus_tails, name) for name in names):
         return "cpu-kernel"

@@ -42,6 +42,14 @@ def test_the_list_of_devices_in_rng_prims_is_torchs_limit():
     assert "The limit is torch's" in CAUSES["rng-prims"].advice
 
 
+def test_a_draw_before_poisson_refuses_its_out_is_torchs_fault():
+    moved = Mismatch("the next numbers of a default generator left alone", "others")
+    accepted = Mismatch("RuntimeError for the call", "no error")
+    for mismatch, found in ((moved, "out-checked-late"), (accepted, "")):
+        name = ["poisson-out-elsewhere"]
+        assert diagnosis.of_failure(CpuBackend("cpu"), "OP-10", name, mismatch, []) == found
+
+
 def test_torchs_warning_explains_a_stream_but_not_a_distribution():
     wrong = Mismatch("a repeat", "other numbers")
     assert cause(wrong, "SEED-01", [ADVICE]) == "seed-not-passed-on"

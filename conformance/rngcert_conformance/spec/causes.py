@@ -45,6 +45,11 @@ CAUSES = {
         "A generator's dispatch key counts like a tensor's. Have the kernel or the fallback refuse "
         f"a call whose tensors are all on the CPU, and name both devices. {_PAGE.format(3)}",
     ),
+    "out-checked-late": KnownCause(
+        "poisson draws before it refuses an `out` on another device",
+        "The fault is in the kernel that torch generates for `poisson.out`, and CUDA has it too. "
+        f"Register one that compares the devices first, or list the case. {_PAGE.format(3)}",
+    ),
     "rng-prims": KnownCause(
         "torch's rng_prims knows only a fixed list of devices",
         "The limit is torch's, not the backend's: `torch/_prims/rng_prims.py` names each device "

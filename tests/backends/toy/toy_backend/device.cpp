@@ -7,6 +7,7 @@
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <ATen/native/CPUFallback.h>
 #include <ATen/ops/empty_like.h>
+#include <ATen/ops/poisson_compositeexplicitautograd_dispatch.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <c10/core/impl/alloc_cpu.h>
@@ -149,6 +150,15 @@ std::tuple<at::Tensor, at::Tensor> NativeDropout(const at::Tensor& input,
   return {input.mul(mask).mul(p == 1 ? 0 : 1 / (1 - p)), mask};
 }
 
+// Step 3: torch's own kernel draws before it looks at `out`.
+at::Tensor& PoissonOut(const at::Tensor& rates,
+                       std::optional<at::Generator> generator,
+                       at::Tensor& out) {
+  TORCH_CHECK(out.device() == rates.device(), "Expected out on ",
+              rates.device(), " but found it on ", out.device());
+  return at::compositeexplicitautograd::poisson_outf(rates, generator, out);
+}
+
 // Views and resizing touch no element, so the CPU's kernels serve as they are.
 void Metadata(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);
@@ -197,7 +207,10 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("empty_strided", EmptyStrided);
   m.impl("_copy_from", CopyFrom);
   m.impl("_copy_from_and_resize", CopyFromAndResize);
-  if (Taken(3)) m.impl("native_dropout", NativeDropout);
+  if (Taken(3)) {
+    m.impl("native_dropout", NativeDropout);
+    m.impl("poisson.out", PoissonOut);
+  }
   for (const char* name : {"as_strided", "view", "_reshape_alias", "unfold",
                            "view_as_real", "view_as_complex", "resize_"}) {
     m.impl(name, torch::CppFunction::makeFromBoxedFunction<&Metadata>());
