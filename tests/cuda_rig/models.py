@@ -59,6 +59,14 @@ class Lstm(nn.LSTM):
         return super().forward(x)[0]
 
 
+class Conv(nn.Conv2d):
+    """Its result is channels-last as cuDNN's is, also on the stand-in, which has no cuDNN."""
+
+    def forward(self, x):
+        y = super().forward(x)
+        return y.contiguous(memory_format=torch.channels_last) if y.is_cuda else y
+
+
 class Pool(nn.Module):
     def forward(self, x):
         return x.mean((2, 3))
@@ -104,8 +112,8 @@ def vit():
 def cnn():
     model = Stack(
         numbers("image", BATCH, 3, 9, 9).contiguous(memory_format=torch.channels_last),
-        nn.Sequential(nn.Conv2d(3, 16, 3), nn.GELU(), nn.Dropout(DROPOUT), nn.Dropout2d(DROPOUT)),
-        nn.Sequential(nn.Conv2d(16, WIDTH, 3), nn.Dropout(DROPOUT, inplace=True), nn.GELU()),
+        nn.Sequential(Conv(3, 16, 3), nn.GELU(), nn.Dropout(DROPOUT), nn.Dropout2d(DROPOUT)),
+        nn.Sequential(Conv(16, WIDTH, 3), nn.Dropout(DROPOUT, inplace=True), nn.GELU()),
         Pool(),
     )
     return model.to(memory_format=torch.channels_last)
