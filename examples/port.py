@@ -15,6 +15,6 @@ for _ in range(3):
     loss.backward()
     with torch.no_grad():
         for weight in mix.parameters():
-            weight -= 0.1 * weight.grad
+            weight -= 0.1 * weight.grad  # type: ignore[misc, operator]
     mix.zero_grad()
 print(f"loss {loss.item():.4f}")

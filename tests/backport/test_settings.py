@@ -36,7 +36,8 @@ def test_draws_follow_the_generator(python, name):
 def test_the_geometry_comes_from_the_environment(python):
     script = """
         import os, pytest, torch, xla_philox
-        with pytest.raises(ValueError, match="XLA_RNG_RESIDENT_THREADS.*multiple of 256.*A100.*'Z100'"):
+        message = "XLA_RNG_RESIDENT_THREADS.*multiple of 256.*A100.*'Z100'"
+        with pytest.raises(ValueError, match=message):
             torch.rand(1, device="xla")
         os.environ["XLA_RNG_RESIDENT_THREADS"] = "256"
         torch.rand(1025, device="xla")

@@ -61,7 +61,8 @@ def test_a_draw_after_inference_mode_is_an_ordinary_tensor(python):
         (weight * drawn[5]).sum().backward()
         torch.xla.manual_seed(101)
         expected = [torch.randn(5000, device="xla").cpu() for _ in modes]
-        torch.testing.assert_close([weight.grad.cpu(), *(x.cpu() for x in drawn)], [expected[5], *expected])
+        seen = [x.cpu() for x in (weight.grad, *drawn)]
+        torch.testing.assert_close(seen, [expected[5], *expected])
     """
     python(script, XLA_RNG_LOWERING="accelerator")
 

@@ -12,7 +12,7 @@ from .. import rng_native
 def copy_sharing(
     layer: torch.nn.Module,
     memo: Optional[Dict[int, Any]] = None) -> Tuple[torch.nn.Module, List[int]]:
-  """A deep copy that draws from the original's XLA generators, and their ids."""
+  """A deep copy that shares the original's XLA generators, and their ids."""
   memo = memo or {}
   result, ids = copy.deepcopy(layer, memo), []
   # That is where deepcopy lists the objects that it has copied.
@@ -24,7 +24,7 @@ def copy_sharing(
 
 
 def check_shared(layers: Iterable[torch.nn.Module], ids: List[int]) -> None:
-  """Raises unless all layers have the generators of the first, if it has any."""
+  """Raises if the first layer has generators and another has not the same."""
   for layer in layers if ids else ():
     tensors = itertools.chain(layer.parameters(), layer.buffers())
     if copy_sharing(layer,

@@ -1,4 +1,4 @@
-"""Where a process has several devices, `torch_xla.launch` gives each a thread."""
+"""In a process with several devices, `torch_xla.launch` gives each a thread."""
 
 import threading
 from typing import Optional

@@ -29,7 +29,7 @@ class Export(Capture):
     super().__init__([(self._generator, marker.to(torch_xla.device()))])
 
   def add_state(self, bundle: Any) -> None:
-    """Makes the state a parameter of a `StableHLOModelBundle` that has drawn."""
+    """Makes the state a parameter of a `StableHLOModelBundle` that draws."""
     if any(place.source != rng_native.state_id(self._generator)
            for place in self.draws()):
       raise RuntimeError(

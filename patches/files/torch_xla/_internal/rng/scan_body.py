@@ -217,7 +217,7 @@ def _partition(partition_fn: Function, trace: _Trace,
 
 def aot_function(fn: Function, fw_compiler: Function, bw_compiler: Function,
                  partition_fn: Function) -> Function:
-  """AOTAutograd's function of that name, for compilers that take any callable."""
+  """Like AOTAutograd's, for compilers that take any callable."""
   recorder = _Recorder()
 
   def partition(*args: Any, **kwargs: Any) -> Any:

@@ -112,7 +112,7 @@ def _run(cond_fn: Function, body_fn: Function, carried: Tensors,
 
 def while_loop(build: Function, cond_fn: Function, body_fn: Function,
                carried: Tensors, additional: Optional[Tensors]) -> Any:
-  """Returns `build(cond_fn, body_fn)`, unless one of the two uses a generator."""
+  """Returns `build(cond_fn, body_fn)`, unless either uses a generator."""
   with warning_of_cpu_draws():
     try:
       return build(only_if_pure(cond_fn), only_if_pure(body_fn))

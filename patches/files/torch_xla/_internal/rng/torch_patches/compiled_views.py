@@ -1,3 +1,4 @@
+# mypy: disable-error-code="arg-type, index"
 """Refuses a draw into a view that `openxla` has cut off from its base.
 
 A generator is a graph break. So in `q[i].exponential_(generator=g)`, one graph

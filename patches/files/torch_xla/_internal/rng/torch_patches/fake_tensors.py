@@ -35,8 +35,8 @@ def _broadcast(*args: Any, generator: Any = None) -> torch.Tensor:
 
 
 def apply() -> None:
-  FakeTensor.__new__ = _indexing_xla(
-      FakeTensor.__new__)  # type: ignore[method-assign]
+  FakeTensor.__new__ = _indexing_xla(  # type: ignore[method-assign]
+      FakeTensor.__new__)
   for op in ('aten::_sample_dirichlet', 'aten::_standard_gamma',
              'aten::binomial'):
     if not has_kernel(op, 'Meta'):
