@@ -20,7 +20,7 @@ from .table import CELLS, MEDIUM
 _MESSAGES = {
     "no-generator": r"implement `getNewGenerator`|device type not an accelerator",
     "no-offset": r"does not use offset",
-    "cpu-generator": r"Expected a 'cpu' device type for generator but found",
+    "cpu-generator": r"Expected a 'cpu' (device type for generator|generator device) but found",
     "incomplete-module": r"has no default_generators|module '[\w.]+' has no attribute "
     r"'(\w*seed\w*|\w+_rng_state\w*|device|is_initialized)'",
 }
@@ -51,6 +51,9 @@ def of_failure(
     names = list(map(str, parameters))
     if names == ["poisson-out-elsewhere"] and "left alone" in mismatch.expected:
         return "out-checked-late"
+    of_attention = requirement == "STAT-15" or any("attention" in name for name in names)
+    if of_attention and _holds(backend, _attention_gives_zeros):
+        return "attention-gives-zeros"
     of_tails = requirement in ("STAT-04", "STAT-16") and " beyond " in mismatch.expected
     if of_tails and any(_holds(backend, _has_the_cpus_tails, name) for name in names):
         return "cpu-kernel"
@@ -110,6 +113,11 @@ def _has_the_cpus_tails(backend: Backend, name: str) -> bool:
         drawn.append(CELLS[name].draw(each, MEDIUM))
     faulty = cpu.known_fault(f"tail of {name} beyond 2^-19")
     return backend.kernels != "cpu" and bool(faulty) and np.array_equal(*drawn)
+
+
+def _attention_gives_zeros(backend: Backend) -> bool:
+    call = CELLS["attention-float32"].call(backend, MEDIUM, changes={"dropout_p": 0.0})
+    return not call.result.any()
 
 
 def _clone_is_on_the_cpu(backend: Backend) -> bool:

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch._prims import rng_prims
 
-from rngcert_conformance import diagnosis, failure
+from rngcert_conformance import diagnosis, failure, overloads
 from rngcert_conformance.adapters.cpu import CpuBackend
 from rngcert_conformance.failure import Mismatch
 from rngcert_conformance.spec import CAUSES
@@ -48,6 +48,14 @@ def test_a_draw_before_poisson_refuses_its_out_is_torchs_fault():
     for mismatch, found in ((moved, "out-checked-late"), (accepted, "")):
         name = ["poisson-out-elsewhere"]
         assert diagnosis.of_failure(CpuBackend("cpu"), "OP-10", name, mismatch, []) == found
+
+
+@pytest.mark.parametrize(("factor", "found"), [(1, ""), (0, "attention-gives-zeros")])
+def test_attention_that_is_always_zero_is_not_blamed_on_dropout(monkeypatch, factor, found):
+    healthy = overloads.results
+    monkeypatch.setattr(overloads, "results", lambda *a: [x * factor for x in healthy(*a)])
+    wrong, name = Mismatch("a rate", "another"), ["attention-float16"]
+    assert diagnosis.of_failure(CpuBackend("cpu"), "STAT-02", name, wrong, []) == found
 
 
 def test_torchs_warning_explains_a_stream_but_not_a_distribution():

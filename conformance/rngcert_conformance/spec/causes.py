@@ -50,6 +50,11 @@ CAUSES = {
         "The fault is in the kernel that torch generates for `poisson.out`, and CUDA has it too. "
         f"Register one that compares the devices first, or list the case. {_PAGE.format(3)}",
     ),
+    "attention-gives-zeros": KnownCause(
+        "attention returns zeros, even without dropout",
+        "The fault is not in the random numbers. Mend the device's attention kernel, or have "
+        "`_fused_sdp_choice` choose the math backend.",
+    ),
     "rng-prims": KnownCause(
         "torch's rng_prims knows only a fixed list of devices",
         "The limit is torch's, not the backend's: `torch/_prims/rng_prims.py` names each device "
