@@ -37,7 +37,7 @@ def judge(
     problems = list(coverage_problems(report, expectations))
     # What a partial run leaves out is one problem, not a stale entry for each case.
     whole = not problems
-    problems += _outcome_problems(report, expectations)
+    problems += _outcome_problems(report, expectations, baseline)
     if whole and expectations:
         problems += _stale_entries(report, expectations)
         problems += _dropped_claims(report, expectations.features or [], "the expectations claim")
@@ -126,9 +126,11 @@ def _scope_problems(report: Report, device: str, profile: str, source: str) -> I
         )
 
 
-def _outcome_problems(report: Report, expectations: Expectations | None) -> Iterator[Problem]:
+def _outcome_problems(
+    report: Report, expectations: Expectations | None, baseline: Report | None
+) -> Iterator[Problem]:
     entries = expectations.by_case() if expectations else {}
-    needs_no_entry = _unclaimed_as_before(report, expectations)
+    needs_no_entry = _unclaimed_as_before(report, expectations, baseline)
     for result in report.results:
         if result.outcome == "exempt" or (
             result.outcome == "unsupported" and needs_no_entry(result)
@@ -148,7 +150,7 @@ def _outcome_problems(report: Report, expectations: Expectations | None) -> Iter
 
 
 def _unclaimed_as_before(
-    report: Report, expectations: Expectations | None
+    report: Report, expectations: Expectations | None, baseline: Report | None
 ) -> Callable[[Result], bool]:
     """Tells the unsupported cases that cannot hide a dropped claim."""
     if expectations is None:
@@ -163,6 +165,8 @@ def _unclaimed_as_before(
     lacking = [result.unclaimed for result in report.results if result.case in listed]
     known = {features[0] for features in lacking if len(features) == 1}
     newer = {requirement.id for requirement in REQUIREMENTS.values() if requirement.since > 2}
+    if baseline:  # It has the claims, and may be older still.
+        newer |= REQUIREMENTS.keys() - baseline.requirements.keys()
     return lambda result: result.case.requirement in newer or not known.isdisjoint(result.unclaimed)
 
 
