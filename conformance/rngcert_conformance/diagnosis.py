@@ -112,7 +112,7 @@ def _has_the_cpus_tails(backend: Backend, name: str) -> bool:
         seed_both(each, 1)
         drawn.append(CELLS[name].draw(each, MEDIUM))
     faulty = cpu.known_fault(f"tail of {name} beyond 2^-19")
-    return backend.kernels != "cpu" and bool(faulty) and np.array_equal(*drawn)
+    return backend.kernels != "cpu" and bool(faulty) and np.array_equal(drawn[0], drawn[1])
 
 
 def _attention_gives_zeros(backend: Backend) -> bool:
