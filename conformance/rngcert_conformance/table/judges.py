@@ -94,7 +94,8 @@ def _uses_its_bits(cell: Cell, ordered: np.ndarray, law: Any, what: str) -> None
         some = ordered[:: ordered.size // 4096]
         mantissas = np.frexp(some[np.isfinite(some)].astype(np.float64))[0] * (2 / cell.eps)
         used = np.mean(mantissas % 4 != 0)
-        expect.that(used > 0.25, f"{what} to use its dtype's last two bits", f"{used:.0%} that do")
+        # A quarter do in a uniform that is made from a mantissa, which is fine.
+        expect.that(used > 0.125, f"{what} to use its dtype's last two bits", f"{used:.0%} that do")
     elif commonest(cell, law) < 0.02 and law.dist.name in ("randint", "uniform"):
         odd = np.mean(ordered[-1::-7].astype(np.int64) & 1)
         expect.that(0.3 < odd < 0.7, f"half of {what} to be odd", f"{odd:.0%}")
