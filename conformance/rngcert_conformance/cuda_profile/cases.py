@@ -219,8 +219,8 @@ def _gamma() -> Iterator[Case]:
     yield Case("gamma-large", gamma("C + 300"), "gamma")
     yield Case("gamma-carry", gamma(2000), "gamma", offset=2**34 - 4)
     # The logarithm tells the smallest results apart, which are all close to 0.
-    for name, alpha in (("small", 0.2), ("zero", 0.0)):
-        call = f"torch._standard_gamma(torch.full((2000,), {alpha}).to(d), generator=g)"
+    for name, value in (("small", 0.2), ("zero", 0.0)):
+        call = f"torch._standard_gamma(torch.full((2000,), {value}).to(d), generator=g)"
         yield Case(f"gamma-{name}", f"{call}.cpu().log()", "gamma")
     alpha = concentrations(2000)
     for name, parameters in {

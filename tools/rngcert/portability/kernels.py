@@ -6,7 +6,7 @@ function or during a backward pass, and would stop `torch.compile`.
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -35,13 +35,14 @@ _choosing = threading.RLock()
 
 
 def all_of_them() -> list[overrides.Override]:
-    found = []
-    for names, keys, kernel in [
+    groups: list[tuple[Sequence[str], list[str], Callable[..., Any]]] = [
         (["scaled_dot_product_attention"], ["AutogradCUDA", "CUDA"], _attention),
         (RECURRENT, ["AutogradCUDA", "CUDA"], _recurrent),
         (BY_MEMORY_ORDER, [_ABOVE_CUDA], partial(_on_cuda, row_major.call)),
         (FUSED_ATTENTION, [_ABOVE_CUDA], partial(_on_cuda, _refuse_dropout)),
-    ]:
+    ]
+    found: list[overrides.Override] = []
+    for names, keys, kernel in groups:
         for op in (op for name in names for op in overrides.overloads(name)):
             if _ABOVE_CUDA not in keys or op.has_kernel_for_dispatch_key(_CUDA):
                 found += [(op, key, partial(kernel, op)) for key in keys]
