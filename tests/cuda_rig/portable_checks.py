@@ -6,6 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch.utils._pytree import tree_leaves
 
 import rngcert
 from cuda_rig.draws import Draws
@@ -218,3 +219,19 @@ def test_inductor_follows_the_eager_stream():
     assert [agree(*pair) for pair in zip(seen, expected, strict=True)] == [True] * len(seen)
     assert offset() == stream.offset
     assert not torch._inductor.config.fallback_random
+
+
+def equal_draws(x):
+    noise = [torch.rand(7, device=x.device) for _ in range(2)]
+    return *noise, *(torch.native_dropout(x, 0.3, True) for _ in range(2))
+
+
+def test_inductor_does_not_merge_equal_draws_in_training():
+    x = fractions(torch.float32).requires_grad_()
+    with emulate(Stream(SEED)) as stream:
+        expected = tree_leaves(equal_draws(x))
+    with rngcert.portable():
+        torch.manual_seed(SEED)
+        seen = tree_leaves(torch.compile(equal_draws, fullgraph=True)(x.cuda()))
+    assert [agree(*pair) for pair in zip(seen, expected, strict=True)] == [True] * len(seen)
+    assert offset() == stream.offset

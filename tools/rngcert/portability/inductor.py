@@ -7,6 +7,7 @@ each draw becomes a call of an op that Inductor does not know, which waits for t
 
 import contextlib
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -60,7 +61,7 @@ def _compile(original: Callable[..., Any], module: GraphModule, *args: Any, **kw
         }
         with config.patch(patches):
             table = kwargs.get("decompositions") or select_decomp_table()
-        kwargs["decompositions"] = {**table, **_twins()}
+        kwargs["decompositions"] = {**table, **_numbered_twins()}
     return original(module, *args, **kwargs)
 
 
@@ -70,6 +71,16 @@ def _uses_cuda(module: GraphModule) -> bool:
     return any(isinstance(value, torch.Tensor) and value.is_cuda for value in tree_leaves(values))
 
 
+def _numbered_twins() -> dict[Any, Any]:
+    """Autograd's partitioner merges equal calls of any op that is not on its own list of draws."""
+    numbers = itertools.count()
+
+    def call(twin: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return twin(*args, **kwargs, number=next(numbers))
+
+    return {op: functools.partial(call, twin) for op, twin in _twins().items()}
+
+
 @functools.cache
 def _twins() -> dict[Any, Any]:
     ops = (op for name in DRAWS for op in overrides.overloads(name))
@@ -77,15 +88,15 @@ def _twins() -> dict[Any, Any]:
 
 
 def _twin(op: Any) -> Any:
-    """A new op that does what `op` does, and takes a tensor to wait for as `after`."""
+    """A new op that does what `op` does. It waits for `after`, and `number` tells calls apart."""
 
-    def call(*args: Any, after: torch.Tensor | None = None, **kwargs: Any) -> Any:
+    def call(*args: Any, after: torch.Tensor | None = None, number: int = 0, **kwargs: Any) -> Any:
         return op(*args, **kwargs)
 
     name = op.__name__.replace(".", "_")
     parameters, results = str(op._schema).removeprefix(op.name()).split(") -> ")
     after = "Tensor? after=None" if "*," in parameters else "*, Tensor? after=None"
-    schema = f"{name}{parameters}, {after}) -> {results}"
+    schema = f"{name}{parameters}, {after}, int number=0) -> {results}"
     _library.define(schema, tags=[torch.Tag.nondeterministic_seeded, torch.Tag.flexible_layout])
     _library.impl(name, call, "CompositeExplicitAutograd")
     torch.library.register_fake(f"{_NAMESPACE}::{name}", call, lib=_library)
