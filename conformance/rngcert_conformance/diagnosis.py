@@ -113,14 +113,11 @@ def _has_the_cpus_tails(backend: Backend, name: str) -> bool:
         drawn.append(CELLS[name].draw(each, MEDIUM))
     faulty = cpu.known_fault(f"tail of {name} beyond 2^-19")
     return backend.kernels != "cpu" and bool(faulty) and np.array_equal(drawn[0], drawn[1])
-<<<<<<< HEAD
-=======
 
 
 def _attention_gives_zeros(backend: Backend) -> bool:
     call = CELLS["attention-float32"].call(backend, MEDIUM, changes={"dropout_p": 0.0})
     return not call.result.any()
->>>>>>> suite
 
 
 def _clone_is_on_the_cpu(backend: Backend) -> bool:
