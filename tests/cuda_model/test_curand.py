@@ -39,7 +39,10 @@ def include_folder(header: str, wheels: tuple[str, ...]) -> str:
 def curand(tmp_path_factory: pytest.TempPathFactory) -> Curand:
     """Calls a cuRAND function in every thread. The result is [thread, round, lane]."""
     compiler = shutil.which("c++") or pytest.skip("no C++ compiler")
-    folders = [HERE / "include", *(include_folder(*item) for item in HEADERS.items())]
+    folders = [
+        HERE.parent / "cuda_rig/include",
+        *(include_folder(*item) for item in HEADERS.items()),
+    ]
     path = tmp_path_factory.mktemp("curand") / "curand_host.so"
     flags = ["-shared", "-fPIC", "-ffp-contract=off", *(f"-I{folder}" for folder in folders)]
     subprocess.run([compiler, *flags, str(HERE / "curand_host.cpp"), "-o", str(path)], check=True)

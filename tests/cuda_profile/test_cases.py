@@ -41,6 +41,7 @@ def test_another_seed_or_offset_fails_every_case_that_draws(requirement: str) ->
         assert difference(right, right, case.match) is None
         assert difference(replace(right, offset=2), right, case.match)
         one_value = case.match == "offset" or case.name.endswith(("p0", "randperm-1", "randperm-2"))
+        one_value |= case.name == "gamma-zero"
         # These show that an extreme word is kept, at a rate that keeps all ordinary words too.
         one_value |= case.name in ("dropout-word-0x0", "dropout-word-0xffffff7f")
         if right.offset != case.offset and not one_value:

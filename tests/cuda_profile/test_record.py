@@ -55,11 +55,11 @@ def test_provenance(on_cpu: Path) -> None:
 def test_cpu_agrees_with_its_recording_and_not_with_the_model(on_cpu: Path) -> None:
     reference, cpu = Reference.from_options(None, str(on_cpu)), load("cpu")
     assert reference.recording
-    # The CPU has no offset to start from, and no half-precision RReLU.
-    offsets = {
-        f"{r} {case.name}" for r in ("CUDA-15", "CUDA-19") for case in CASES[r] if case.offset
-    }
-    assert reference.recording.left_out.keys() == offsets | {"CUDA-12 rrelu-float16"}
+    # The CPU has no offset to start from, no half-precision RReLU and no 16-bit gamma.
+    with_offsets = ("CUDA-15", "CUDA-19", "CUDA-20")
+    offsets = {f"{r} {case.name}" for r in with_offsets for case in CASES[r] if case.offset}
+    narrow = {f"CUDA-20 {op}-{b}float16" for op in ("gamma", "dirichlet") for b in ("", "b")}
+    assert reference.recording.left_out.keys() == offsets | narrow | {"CUDA-12 rrelu-float16"}
     for requirement, cases in CASES.items():
         for case in cases:
             if f"{requirement} {case.name}" in reference.recording.cases:

@@ -54,7 +54,7 @@ def all_or_nothing(
             yield
         except Exception as error:
             cause = explain(error) if isinstance(error, OSError) else str(error)
-            if saved and (stuck := _put_back(everything(), saved)):
+            if saved and (stuck := _put_back(sorted({*everything(), *saved}), saved)):
                 attic = None  # It may hold the only copies.
                 raise CommandError(
                     f"{cause}\nThese could not be put back:{indented(*stuck)}"
