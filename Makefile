@@ -29,23 +29,26 @@ export RNGCERT_TPU_PYTHON := $(CURDIR)/.venv-tpu/bin/python
 # Without cached bytecode, each of the many new processes takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: check bit-generators check-2.8 dist test lint unit unit-tpu unit-rest bench bench-tpu setup clean
+.PHONY: check check-stock bit-generators check-2.8 dist test lint unit unit-tpu unit-rest bench bench-tpu setup clean
 .PRECIOUS: $(BUILDER)%/.done
 
-# The three backends, gated and side by side. Stock holds if it fails just as it is known to.
-# The backport runs once for each lowering.
+# The CPU, and the backport once for each lowering, gated and side by side.
 check: setup
 	rm -rf $(REPORTS) && mkdir -p $(REPORTS)
 	$(BIN)/rngcert run --device cpu -n 2 --fork --json $(REPORTS)/cpu.json
-	$(BIN)/rngcert run --device xla -n 2 --fork --expect $(STOCK_EXPECTATIONS) --json $(REPORTS)/stock.json
 	$(BIN)/rngcert run --device xla -n 2 --fork --import xla_philox --profile cuda \
 		--json $(REPORTS)/backport.json
 	XLA_RNG_LOWERING=accelerator $(BIN)/rngcert run --device xla -n 2 --fork --import xla_philox \
 		--profile cuda --json $(REPORTS)/accelerator.json
 	$(BIN)/rngcert gate $(REPORTS)/backport.json --baseline patches/reports/v2.9.0.json
 	$(BIN)/rngcert gate $(REPORTS)/accelerator.json --baseline patches/reports/v2.9.0.json
-	$(BIN)/rngcert report $(REPORTS)/cpu.json $(REPORTS)/stock.json $(REPORTS)/backport.json \
+	$(BIN)/rngcert report $(REPORTS)/cpu.json $(REPORTS)/backport.json \
 		$(REPORTS)/accelerator.json --html $(REPORTS)/index.html
+
+# Stock holds if it fails just as it is known to. `make test` runs a part of this, in tests/run:
+# the whole is slow, and how stock's largest draws end depends on the machine's memory.
+check-stock: setup
+	$(BIN)/rngcert run --device xla -n 2 --fork --expect $(STOCK_EXPECTATIONS)
 
 # The bit generators that are not CUDA's, one on each lowering. With BITS_RUN= it is the whole profile.
 bit-generators: setup
