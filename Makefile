@@ -18,8 +18,9 @@ WHEEL := build/$(PYTHON_TAG)-torch
 JOINED := build/$(PYTHON_TAG)-joined
 # The requirements of `make check-2.8`: numbers, seeding, Dynamo, scan and rows.
 SHORT_RUN := CUDA-01 SEED-01 SEED-15 EXEC-04 EXEC-13 ROW-05
-# The requirements of `make bit-generators`: those that depend on where the bits come from.
-BITS_RUN := STAT- PHX- ROW- OP-07 OP-08 OP-09 OP-12 DEV-04 DEV-05
+# The requirements of `make bit-generators`: the quicker ones that depend on where the bits come from.
+BITS_RUN := STAT-01 STAT-02 STAT-03 STAT-06 STAT-09 STAT-10 STAT-11 STAT-12 STAT-13 STAT-14 STAT-15 \
+	PHX- ROW- OP-07 OP-08 OP-09 OP-12 DEV-04 DEV-05
 
 export PATH := $(BIN):$(PATH)
 export PJRT_DEVICE := CPU
