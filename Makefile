@@ -41,8 +41,9 @@ check: setup
 		--json $(REPORTS)/backport.json
 	XLA_RNG_LOWERING=accelerator $(BIN)/rngcert run --device xla -n 2 --fork --import xla_philox \
 		--profile cuda --json $(REPORTS)/accelerator.json
-	$(BIN)/rngcert gate $(REPORTS)/backport.json --baseline patches/reports/v2.9.0.json
-	$(BIN)/rngcert gate $(REPORTS)/accelerator.json --baseline patches/reports/v2.9.0.json
+	$(BIN)/python ci/series_baseline.py patches/reports/v2.9.0.json > $(REPORTS)/series.json
+	$(BIN)/rngcert gate $(REPORTS)/backport.json --baseline $(REPORTS)/series.json
+	$(BIN)/rngcert gate $(REPORTS)/accelerator.json --baseline $(REPORTS)/backport.json
 	$(BIN)/rngcert report $(REPORTS)/cpu.json $(REPORTS)/backport.json \
 		$(REPORTS)/accelerator.json --html $(REPORTS)/index.html
 
@@ -92,7 +93,7 @@ lint: .venv/.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p rngcert -p rngcert_conformance -p xla_philox -m xla_philox_hook
-	$(BIN)/mypy examples scoreboard backport/setup.py
+	$(BIN)/mypy ci examples scoreboard backport/setup.py
 
 unit: setup .venv-torch-2.13/.done
 	$(MAKE) -j2 --output-sync $(if $(filter required,$(TPU)),unit-tpu) unit-rest
