@@ -37,10 +37,17 @@ def checkpointed(backend: Backend, layers: int, dropout: float) -> Step:
     return step
 
 
-def transformer(backend: Backend, layers: int, dropout: float) -> Step:
-    """Encoder layers on 4 x 32 x 64, with the backward pass and a step of SGD."""
-    layer = torch.nn.TransformerEncoderLayer(64, 4, 128, dropout, batch_first=True)
-    module = torch.nn.TransformerEncoder(layer, layers).to(backend.device)
+def transformer(backend: Backend, layers: int, dropout: float, rms: bool = True) -> Step:
+    """Encoder layers on 4 x 32 x 64, with the backward pass and a step of SGD.
+
+    With `rms`, each block starts with an RMSNorm. Otherwise it ends with a LayerNorm, and the time
+    that XLA's CPU backend takes to compile grows with the square of the depth, on stock too.
+    """
+    layer = torch.nn.TransformerEncoderLayer(64, 4, 128, dropout, batch_first=True, norm_first=rms)
+    for name in ("norm1", "norm2") if rms else ():
+        setattr(layer, name, torch.nn.RMSNorm(64))
+    module = torch.nn.TransformerEncoder(layer, layers, enable_nested_tensor=False)
+    module.to(backend.device)
     optimizer = torch.optim.SGD(module.parameters(), lr=0.01)
     x = torch.randn(4, 32, 64).to(backend.device)
 

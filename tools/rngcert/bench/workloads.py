@@ -212,7 +212,7 @@ class Workloads:
 
     def recording(self) -> float:
         """The time to trace a step while its draws are recorded, over the time without."""
-        step = models.transformer(self._graphs(), self._sizes.layers[0], dropout=0.1)
+        step = models.transformer(self._graphs(), self._sizes.layers[0], dropout=0.1, rms=False)
 
         def typical() -> float:
             for _ in range(2):  # They compile, and show the recorder each line for the first time.
