@@ -512,9 +512,11 @@ def untouched():
 def xla_counts():
     if DEVICE != "xla":
         return torch.zeros(2)
+    from torch_xla.core import xla_model
     from torch_xla.debug import metrics
 
-    torch_xla.sync(wait=True)
+    torch_xla.sync()
+    xla_model.wait_device_ops()  # A run is counted some time after `sync(wait=True)` returns.
     names = "CompileTime", "ExecuteTime"
     return torch.tensor([(metrics.metric_data(name) or [0])[0] for name in names])
 
