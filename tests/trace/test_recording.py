@@ -137,3 +137,13 @@ def test_a_block_ends_with_its_error_and_cannot_nest(tmp_path):
     (trace,) = load_all([tmp_path / "outer"])
     assert (len(trace.draws), trace.finished) == (1, True)
     assert torch.Generator.manual_seed is method and not (tmp_path / "inner").exists()
+
+
+def test_a_draw_on_meta_is_no_entry_unless_its_result_is_elsewhere(tmp_path):
+    x = torch.empty(4, device="meta")
+    with rngcert.trace(tmp_path / "meta.trace"):
+        x.uniform_(), torch.rand_like(x), torch.rand(4, device="meta")
+        torch.rand_like(x, device="cpu")
+    (trace,) = load_all([tmp_path / "meta.trace"])
+    assert [(draw.place.op, draw.place.device) for draw in trace.draws] == [("rand_like", "cpu")]
+    assert not trace.unseen

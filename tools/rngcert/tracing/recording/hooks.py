@@ -25,6 +25,8 @@ from rngcert.tracing.recording.sources import XLA_PACKAGES
 from rngcert.tracing.recording.writer import Writer
 
 Function = Callable[..., Any]
+#: The keys that are left for a call, the name of the first, and whether a tensor is CUDA's.
+Route = tuple[Any, str, bool]
 
 METHODS = ("manual_seed", "seed", "set_state", "set_offset", "graphsafe_set_state")
 #: What changes XLA's generators with neither an op nor a method, and its name in a trace.
@@ -49,6 +51,7 @@ _BELOW = torch._C._dispatch_keyset_full_after(torch._C.DispatchKey.BackendSelect
 _has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
 
 _recorder: Recorder | None = None
+_routes: dict[tuple[int, torch.device | None], Route] = {}
 
 
 @contextlib.contextmanager
@@ -97,23 +100,30 @@ def _random_ops() -> list[Any]:
 
 
 def _kernel(op: Any, keys: Any, *args: Any, **kwargs: Any) -> Any:
-    portable = keys.has(torch._C.DispatchKey.CUDA) and _is_portable()
+    device = kwargs.get("device")
+    if (route := _routes.get(known := (keys.raw_repr(), device))) is None:
+        route = _routes[known] = _route(keys, device)
+    below, backend, is_cuda = route
+    if backend == "Meta" and device is None:
+        # XLA runs each op that works in place here first, to check its arguments.
+        return op.redispatch(below, *args, **kwargs)
+    portable = is_cuda and _is_portable()
     if portable and op in _portable_kernels():
         work = functools.partial(_portable_kernels()[op], keys, *args, **kwargs)
     else:
-        work = functools.partial(op.redispatch, _next_keys(keys, kwargs), *args, **kwargs)
+        work = functools.partial(op.redispatch, below, *args, **kwargs)
     if _recorder is None:
         return work()
     return _recorder.draw(work, functools.partial(Call, op, args, kwargs), portable)
 
 
-def _next_keys(keys: Any, kwargs: dict[str, Any]) -> Any:
-    keys = keys & _BELOW
-    if keys.highestPriorityTypeId() != torch._C.DispatchKey.Undefined:
-        return keys
-    # With no tensor to go by, the device decides, as in the kernel that this one replaces.
-    name = torch._C._dispatch_key_for_device((kwargs.get("device") or torch.device("cpu")).type)
-    return torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, name))
+def _route(keys: Any, device: torch.device | None) -> Route:
+    below = keys & _BELOW
+    if below.highestPriorityTypeId() == torch._C.DispatchKey.Undefined:
+        # With no tensor to go by, the device decides, as in the kernel that this one replaces.
+        name = torch._C._dispatch_key_for_device(device.type if device else "cpu")
+        below = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, name))
+    return below, below.highestPriorityTypeId().name, keys.has(torch._C.DispatchKey.CUDA)
 
 
 def _is_portable() -> bool:

@@ -117,9 +117,23 @@ def _reader(generator: torch.Generator) -> Callable[[], State]:
     if generator.device.type in ("cuda", "xla"):
         return lambda: (generator.initial_seed(), generator.get_offset())
     if generator.device.type == "cpu":
-        # The state starts with the whole seed, of which only 32 bits choose the numbers.
-        return lambda: (generator.initial_seed(), _digest(_bytes(generator.get_state())[8:]))
+        return _cpu_reader(generator)
     return lambda: _read_any(generator)
+
+
+def _cpu_reader(generator: torch.Generator) -> Callable[[], State]:
+    """Most reads find no change, and to compare 5 kB is quicker than to digest it."""
+    last: tuple[bytes, State] = b"", (None, "")
+
+    def read() -> State:
+        nonlocal last
+        known, data = last, _bytes(generator.get_state())
+        if data != known[0]:
+            # The state starts with the whole seed, of which only 32 bits choose the numbers.
+            known = last = data, (generator.initial_seed(), _digest(data[8:]))
+        return known[1]
+
+    return read
 
 
 def _read_any(generator: torch.Generator) -> State:

@@ -32,6 +32,8 @@ _PARTS_OF_TORCH = {
 }
 _INITIALISERS = ("__init__", "reset_parameters", "_init_weights")
 _INTERCEPTORS = ("__torch_dispatch__", "__torch_function__")
+#: The functions that matter also within torch or Python.
+_TELLING = frozenset((*_INITIALISERS, *_INTERCEPTORS, "<module>"))
 _TORCH = ("torch", str(torch.__version__))
 
 #: Of the modules that are alive, by id.
@@ -58,28 +60,31 @@ def _site() -> Place:
     frame: FrameType | None = sys._getframe()
     while frame := frame and frame.f_back:
         code = frame.f_code
+        name = code.co_name
         kind = _kind(code.co_filename, frame.f_globals.get("__name__") or "")
-        if code.co_name in _INTERCEPTORS:
+        if not kind and name not in _TELLING:
+            continue
+        if name in _INTERCEPTORS:
             user = library = None  # A mode or a subclass of Tensor only passes the call on.
         elif kind == "user":
             user = user or frame
         elif kind == "library":
             library = library or frame
-        elif code.co_name == "<module>" and not (user or library):
+        elif name == "<module>" and not (user or library):
             return (IMPORTING,)
-        elif kind == "module" and code.co_name == "_call_impl":
+        elif kind == "module" and name == "_call_impl":
             modules.append(frame)
         elif kind == "inductor":
             user, library, via = None, None, kind  # What it calls is generated code.
         elif kind == "init":
-            via = "trunc_normal_" if "trunc_normal" in code.co_name else kind
-        elif kind == "rnn" and code.co_name == "forward":
+            via = "trunc_normal_" if "trunc_normal" in name else kind
+        elif kind == "rnn" and name == "forward":
             via = via or kind
         elif kind == "loader":
             # Who iterates depends on the backend: it may be a thread with no code of the user's.
             loader, via = frame, via if user or library else kind
             break
-        if not (via or modules) and code.co_name in _INITIALISERS:
+        if not (via or modules) and name in _INITIALISERS:
             via = "init"
     shown = user or library or loader
     file, line, text = _line(shown.f_code.co_filename, shown.f_lineno) if shown else ("", None, "")
