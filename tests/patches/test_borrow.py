@@ -25,13 +25,14 @@ def between(repo, patches, tmp_path):
     return store
 
 
-def patch_both_twice(repo, name):
+def patch_both_twice(repo, name, second="Go on"):
     repo.commit("Patch both", {"a.txt": f"patched {name}\n", "b.txt": f"patched {name}\n{FILLER}"})
-    repo.commit("Go on", {"a.txt": f"again {name}\n", "b.txt": f"again {name}\n{FILLER}"})
+    repo.commit(second, {"a.txt": f"again {name}\n", "b.txt": f"again {name}\n{FILLER}"})
 
 
-def test_each_file_takes_all_its_changes_from_the_base_that_fits(repo, patches, between):
-    series = between(lambda name: patch_both_twice(repo, name))
+@pytest.mark.parametrize("second", ["Go on", "Patch both"])
+def test_each_file_takes_all_its_changes_from_the_base_that_fits(repo, patches, between, second):
+    series = between(lambda name: patch_both_twice(repo, name, second))
     repo.upstream_commit("Add to b", {"b.txt": FORKED})
     patches("apply", *series).expect(0, "took the changes to")
     assert repo.read("a.txt") == "again new\n"

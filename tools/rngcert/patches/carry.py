@@ -116,12 +116,8 @@ def _mixtures(
 
 def _borrow_files(scratch: Git, whole: Base, lender: Base, plan: Plan, through: str | None) -> Plan:
     """Tries again with each file that conflicts as the lender changes it, in every patch."""
-    ours, theirs = (
-        {patch.subject: {each.path for each in patch.changes} for patch in base.patches.values()}
-        for base in (whole, lender)
-    )
-    repeats = len(ours) < len(whole.patches) or len(theirs) < len(lender.patches)
-    if repeats or [name for name in ours if name in theirs] != [n for n in theirs if n in ours]:
+    ours, theirs = _paths_by_patch(whole), _paths_by_patch(lender)
+    if [name for name in ours if name in theirs] != [name for name in theirs if name in ours]:
         return plan
     # Other files could rely on a change that the lender does not make, and a change from a patch
     # that only the lender has could rely on the rest of that patch.
@@ -142,6 +138,15 @@ def _borrow_files(scratch: Git, whole: Base, lender: Base, plan: Plan, through: 
         paths += plan.conflict.paths
         plan = _carry(scratch, whole, plan.start, through, line=blend(scratch, own, other, paths))
     return replace(plan, borrowed=[(f"the changes to {path}", lender.name) for path in paths])
+
+
+def _paths_by_patch(base: Base) -> dict[tuple[str, int], set[str]]:
+    """A patch is known by its subject, and by how many before it have the same one."""
+    paths: dict[tuple[str, int], set[str]] = {}
+    for patch in base.patches.values():
+        earlier = sum(subject == patch.subject for subject, _ in paths)
+        paths[patch.subject, earlier] = {each.path for each in patch.changes}
+    return paths
 
 
 def _fetch_command(git: Git, base: Base) -> str:
