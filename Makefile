@@ -48,7 +48,9 @@ check: setup
 		$(REPORTS)/accelerator.json --html $(REPORTS)/index.html
 
 # Stock holds if it fails just as it is known to. `make test` runs a part of this, in tests/run:
-# the whole is slow, and how stock's largest draws end depends on the machine's memory.
+# the whole is slow, and how stock's largest draws end depends on the machine's memory. Its
+# exponential_ can also fail a case by chance: XLA:CPU chooses between two loops for it by the
+# addresses of its buffers, and the two round the logarithm differently.
 check-stock: setup
 	$(BIN)/rngcert run --device xla -n 2 --fork --expect $(STOCK_EXPECTATIONS)
 
