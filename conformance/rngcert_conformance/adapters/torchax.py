@@ -38,7 +38,9 @@ class TorchaxBackend(Backend):
         return generator if seed is None else generator.manual_seed(seed)
 
     def manual_seed(self, seed: int) -> None:
-        torchax.default_env().manual_seed(seed)
+        # This is the key that torchax's `manual_seed` sets. That function also adds a link to a
+        # chain, so that after some hundreds of calls, unrelated cases raise RecursionError.
+        torchax.default_env().param.prng = jax.random.PRNGKey(seed)
 
     def get_rng_state(self) -> Any:
         return self.module.get_rng_state()
