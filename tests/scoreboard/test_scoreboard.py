@@ -24,7 +24,9 @@ def test_the_page_gives_each_reports_count():
     page = (ROOT / "docs/scoreboard.md").read_text()
     for entry in RENEW["ENTRIES"]:
         results = stored.load(entry.report).results
-        outcomes = ["fail" if each.outcome == "crash" else each.outcome for each in results]
+        outcomes = [
+            "fail" if each.outcome in ("crash", "timeout") else each.outcome for each in results
+        ]
         row = next(line for line in page.splitlines() if f"`{entry.name}`" in line)
         counts = [outcomes.count(name) for name in ("pass", "fail", "missing", "skip")]
         assert row.endswith(" | ".join(map(str, counts)) + " |"), row
