@@ -119,6 +119,23 @@ def test_a_failure_that_sticks_costs_one_case(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out.endswith("1 pass, 1 fail\n")
 
 
+def test_a_failure_that_sticks_only_while_its_tensors_live_needs_no_new_worker(
+    tmp_path, monkeypatch, capsys
+):
+    write_checks(
+        tmp_path,
+        "import torch\n"
+        "class Spoils:\n"
+        " def __init__(self): self.ones, torch.ones, Spoils.made = torch.ones, None, True\n"
+        " def __del__(self): torch.ones = self.ones\n"
+        "def test_spoils_torch(): alive = Spoils(); assert False\n"
+        "def test_next(): torch.ones(1); assert Spoils.made\n",
+    )
+    monkeypatch.setattr(supervisor, "CHECKS", tmp_path)
+    assert main(["run", "--device=cpu", "-kGEN"]) == 1
+    assert capsys.readouterr().out.endswith("1 pass, 1 fail\n")
+
+
 def test_a_whole_run_keeps_one_script_for_each_check(tmp_path, monkeypatch):
     write_checks(
         tmp_path,

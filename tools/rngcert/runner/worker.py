@@ -4,6 +4,7 @@ import faulthandler
 import gc
 import importlib
 import os
+import sys
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -21,6 +22,13 @@ ALLOCATIONS_PER_COLLECTION = 100_000
 def pytest_configure(config: pytest.Config) -> None:
     if settings := getattr(config, "workerinput", {}).get("rngcert"):
         config.pluginmanager.register(Worker(config, settings))
+
+
+def _free_the_last_failure() -> None:
+    """pytest keeps it for a debugger, and its traceback holds the check's tensors."""
+    for name in ("last_exc", "last_type", "last_value", "last_traceback"):
+        vars(sys).pop(name, None)
+    gc.collect()
 
 
 class Stream(pytest.Item):
@@ -82,7 +90,10 @@ class Worker:
             from rngcert.runner import device
 
             if not device.works(self._backend):
-                os._exit(1)
+                # A lazy backend cannot sync while a tensor that it failed to compute is alive.
+                _free_the_last_failure()
+                if not device.works(self._backend):
+                    os._exit(1)
 
     def pytest_sessionfinish(self) -> None:
         gc.freeze()  # Or pytest and Python each scan everything several times on the way out.
