@@ -1,9 +1,8 @@
 """The suite on a backend that really is faulty. `make check-stock` runs all of it."""
 
-import subprocess
-import sys
 from pathlib import Path
 
+from rngcert.cli import main
 from rngcert.gating import expectations, verdict
 from rngcert.reports import stored
 
@@ -12,9 +11,9 @@ KNOWN = Path(__file__).parents[2] / "ci/expectations/torch_xla-2.9.0.toml"
 
 def test_stock_torch_xla_fails_as_it_is_known_to(tmp_path):
     file = tmp_path / "stock.json"
-    command = [sys.executable, "-m", "rngcert", "run", "--device=xla", "--fork", "--profile=cuda"]
+    command = ["run", "--device=xla", "--fork", "--profile=cuda"]
     filters = [f"--filter={part}" for part in ("GEN-01", "SEED-01", "STAT-03", "OP-09", "EXEC-01")]
-    assert subprocess.run([*command, *filters, f"--json={file}"]).returncode == 1
+    assert main([*command, *filters, f"--json={file}"]) == 1
     report, known = stored.load(file), expectations.load(KNOWN)
     assert {"pass", "fail"} <= {result.outcome for result in report.results}
     assert verdict.judge(report, known) == list(verdict.coverage_problems(report, known))

@@ -67,6 +67,13 @@ def write_checks(folder, source):
     (folder / "test_checks.py").write_text(source)
 
 
+@pytest.fixture
+def use_checks(tmp_path, monkeypatch):
+    """Makes the given source the whole suite."""
+    monkeypatch.setattr(supervisor, "CHECKS", tmp_path)
+    return lambda source: write_checks(tmp_path, source)
+
+
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("checks")
@@ -107,23 +114,18 @@ def test_a_failure_keeps_its_details_but_not_the_machines(results):
     assert result.seen == ".../test_checks.py on HOST"
 
 
-def test_a_failure_that_sticks_costs_one_case(tmp_path, monkeypatch, capsys):
-    write_checks(
-        tmp_path,
+def test_a_failure_that_sticks_costs_one_case(use_checks, capsys):
+    use_checks(
         "import torch\n"
         "def test_spoils_torch(): del torch.ones; assert False\n"
         "def test_next(): torch.ones(1)\n",
     )
-    monkeypatch.setattr(supervisor, "CHECKS", tmp_path)
     assert main(["run", "--device=cpu", "-kGEN"]) == 1
     assert capsys.readouterr().out.endswith("1 pass, 1 fail\n")
 
 
-def test_a_failure_that_sticks_only_while_its_tensors_live_needs_no_new_worker(
-    tmp_path, monkeypatch, capsys
-):
-    write_checks(
-        tmp_path,
+def test_a_failure_that_sticks_only_while_its_tensors_live_needs_no_new_worker(use_checks, capsys):
+    use_checks(
         "import torch\n"
         "class Spoils:\n"
         " def __init__(self): self.ones, torch.ones, Spoils.made = torch.ones, None, True\n"
@@ -131,21 +133,18 @@ def test_a_failure_that_sticks_only_while_its_tensors_live_needs_no_new_worker(
         "def test_spoils_torch(): alive = Spoils(); assert False\n"
         "def test_next(): torch.ones(1); assert Spoils.made\n",
     )
-    monkeypatch.setattr(supervisor, "CHECKS", tmp_path)
     assert main(["run", "--device=cpu", "-kGEN"]) == 1
     assert capsys.readouterr().out.endswith("1 pass, 1 fail\n")
 
 
-def test_a_whole_run_keeps_one_script_for_each_check(tmp_path, monkeypatch):
-    write_checks(
-        tmp_path,
+def test_a_whole_run_keeps_one_script_for_each_check(use_checks, tmp_path):
+    use_checks(
         "import pytest\n"
         "@pytest.mark.parametrize('n', [1, 2])\n"
         "def test_it(n, record_property):\n"
         " record_property('failure', dict(expected='', seen='', reproduce='script', plot=None))\n"
         " assert False\n",
     )
-    monkeypatch.setattr(supervisor, "CHECKS", tmp_path)
     assert main(["run", "--device=cpu", f"--json={tmp_path / 'r.json'}"]) == 1
     assert [each.reproduce for each in stored.load(tmp_path / "r.json").results] == [
         "script",
@@ -153,9 +152,8 @@ def test_a_whole_run_keeps_one_script_for_each_check(tmp_path, monkeypatch):
     ]
 
 
-def test_a_check_that_cannot_be_collected_stops_the_run(tmp_path, monkeypatch, capsys):
-    write_checks(tmp_path, "import no_such_module")
-    monkeypatch.setattr(supervisor, "CHECKS", tmp_path)
+def test_a_check_that_cannot_be_collected_stops_the_run(use_checks, capsys):
+    use_checks("import no_such_module")
     assert main(["run", "--device=cpu"]) == 2
     assert "no_such_module" in capsys.readouterr().err
 
