@@ -238,21 +238,25 @@ def _builds_a_module(frame: FrameType) -> bool:
 
 
 def _kind(frame: FrameType) -> str:
-    file, module = frame.f_code.co_filename, frame.f_globals.get("__name__") or ""
-    kind = next((kind for name, kind in _PARTS.items() if module.startswith(name)), None)
-    if kind is not None or module.partition(".")[0] in _PLUMBING:
-        kind = kind or ""
-    elif any(Path(file).is_relative_to(folder) for folder in _PACKAGES):
-        kind = "library"
-    elif file.startswith(("<frozen", "<eval_with_key")):
-        kind = ""
-    elif file == "<string>" and module != "__main__":
-        kind = ""  # Such as the constructor of a dataclass.
-    else:
-        kind = "" if any(Path(file).is_relative_to(each) for each in _PYTHON) else "user"
-    if file != "<string>":
+    file = frame.f_code.co_filename
+    kind = _kind_of(file, frame.f_globals.get("__name__") or "")
+    if file != "<string>":  # Many modules have such code, as does each spawned process.
         _kinds[file] = kind
     return kind
+
+
+@functools.lru_cache(PLACES_REMEMBERED)
+def _kind_of(file: str, module: str) -> str:
+    kind = next((kind for name, kind in _PARTS.items() if module.startswith(name)), None)
+    if kind is not None or module.partition(".")[0] in _PLUMBING:
+        return kind or ""
+    if any(Path(file).is_relative_to(folder) for folder in _PACKAGES):
+        return "library"
+    if file.startswith(("<frozen", "<eval_with_key")):
+        return ""
+    if file == "<string>" and module != "__main__":
+        return ""  # Such as the constructor of a dataclass.
+    return "" if any(Path(file).is_relative_to(each) for each in _PYTHON) else "user"
 
 
 def _lines(user: FrameType | None, library: FrameType | None) -> Place:
