@@ -71,10 +71,9 @@ def test_minimal_leaves_to_later_parts_only_what_the_manual_lists(base):
     of_each_op = {"PHX-08", "PHX-09", "SEED-04", "EXEC-06"}
     if base == "master":
         of_each_op.add("EXEC-16")  # There, upstream lowers rrelu in inference mode alone.
-    in_graphs = {"EXEC-07", "EXEC-10", "EXEC-11", "EXEC-12", "EXEC-13", "DEV-05"}
+    in_graphs = {"EXEC-07", "EXEC-10", "EXEC-12", "EXEC-13", "DEV-05"}
     assert {each.case.requirement for each in failed} == torchs_seeding | of_each_op | in_graphs
     for case in (each.case for each in failed if each.case.requirement in of_each_op):
         op, _, rest = case.name.partition("[")[2].rstrip("]").partition("-")
-        # Upstream lowers randperm in int64 alone, and holds a dropout's p in a float.
-        in_other_dtypes = op == "randperm" and rest != "int64"
-        assert op in NOT_LOWERED or in_other_dtypes or (op, rest) == ("native_dropout", "float64")
+        # Upstream lowers randperm in int64 alone.
+        assert op in NOT_LOWERED or (op == "randperm" and rest != "int64")

@@ -22,6 +22,16 @@ class SamplerTest(RngTestCase):
     self.assert_same(output.cpu(), 4.0 * mask.cpu())
     self.assert_same(x.grad.cpu(), output.cpu())
 
+  def test_native_dropout_keeps_the_precision_of_p(self):
+    x = torch.ones(64, dtype=torch.float64).to('xla')
+    output, _ = torch.native_dropout(x, 0.3, True)
+    self.assertAlmostEqual(output.cpu().max().item(), 1 / 0.7, places=12)
+
+  @torch.inference_mode()
+  def test_rrelu_gives_each_element_a_slope(self):
+    output = torch.rrelu(-torch.ones(64).to('xla'), training=True)
+    self.assertGreater(len(output.cpu().unique()), 32)
+
 
 if __name__ == '__main__':
   main()
