@@ -398,6 +398,30 @@ RESTORED = {
         "np.random.rand()",
     ),
 }
+#: It saves without torch.save, and then evaluates. The fields are the noise, and a condition.
+EVALUATING = """
+    import pathlib, pickle
+    network, kept, file = model(), np.random.default_rng(3), pathlib.Path("state")
+    def evaluate():
+        with torch.no_grad():
+            {}
+    if is_resumed():
+        torch.set_rng_state(pickle.loads(file.read_bytes()))
+        {} and evaluate()
+    for number in range(2 * is_resumed(), 3 if RUN == "interrupted" else 5):
+        step(network, torch.ones(2))
+        if number == 1:
+            file.write_bytes(pickle.dumps(torch.get_rng_state()))
+        evaluate()
+"""
+EVALUATIONS = {
+    "fixed_by_numpy": (0, "np.random.default_rng(3).random()", False),
+    "fixed_by_torch": (0, "torch.rand(2, generator=torch.Generator().manual_seed(3))", False),
+    "made_up_for": (0, "torch.rand(2, generator=torch.Generator().manual_seed(3))", True),
+    "only_when_resumed": (0, "'number' in globals() or np.random.default_rng(3).random()", True),
+    "from_a_kept_generator": (1, "kept.random()", False),
+    "from_the_default_generator": (1, "torch.rand(2)", False),
+}
 PARTS = """
     network = model()
     first, last = {"whole": (0, 6), "1": (0, 3), "2": (2, 5), "3": (4, 6)}[RUN]
@@ -421,6 +445,8 @@ def folder(tmp_path_factory):
     scripts += [(name, ORDER.format(call), ["first", "second"]) for name, call in ORDERS.items()]
     scripts += [(x, PREFETCHING.format(NOISES[x]), running.RUNS["resume"]) for x in NOISES]
     scripts += [(x, EXACT.format(*RESTORED[x]), running.RUNS["resume"]) for x in RESTORED]
+    for name, (_, *fields) in EVALUATIONS.items():
+        scripts.append((name, EVALUATING.format(*fields), running.RUNS["resume"]))
     jobs = [running.jobs(folder / x, START + textwrap.dedent(y), runs) for x, y, runs in scripts]
     running.run((job for each in jobs for job in each), folder, ["xla_philox"])
     return folder
@@ -469,6 +495,12 @@ def test_an_exact_resume_of_numpy_passes(name, folder, rngcert):
     traces = [folder / name / f"{x}.trace" for x in running.RUNS["resume"]]
     for said in (rngcert("diff", *traces), rngcert("audit", *traces[1:])):
         assert said.status == 0, said.text
+
+
+@pytest.mark.parametrize("name", EVALUATIONS)
+def test_an_evaluation_beside_the_checkpoint_counts_if_it_moves_later_draws(name, folder, rngcert):
+    said = rngcert("diff", *(folder / name / f"{x}.trace" for x in running.RUNS["resume"]))
+    assert said.status == EVALUATIONS[name][0], said.text
 
 
 def test_wrong_gradients_are_called_so(folder, rngcert):

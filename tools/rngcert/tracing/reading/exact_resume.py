@@ -28,7 +28,11 @@ def findings(unbroken: Trace, parts: Sequence[Trace]) -> list[Finding]:
             steps = {rank: steps[rank] + saved[rank].step for rank in ranks}
             starts = {x: _in_the_unbroken_run(saved[x], unbroken, part, x, steps[x]) for x in ranks}
             before, after = _divided(expected, saved, starts)
-            draws = [after, list(_after_its_set_up(part, draws[1], before, starts))]
+            own = list(_after_its_set_up(part, draws[1], before, starts))
+            first = [x for x in part.draws if part.step(x) == 0]
+            between = [x for x in after if unbroken.step(x) == steps[x.place.rank]]
+            lone = _lone_evaluations(first, between) | _lone_evaluations(between, first)
+            draws = [[draw for draw in side if draw not in lone] for side in (after, own)]
         loaded = {rank: {x.generator for x in resumes.loads(part, rank)} for rank in ranks}
         # A part that is resumed stops short of the unbroken run, however it ends.
         is_last = part is parts[-1]
@@ -73,6 +77,16 @@ def _divided(
         else:
             before[_identity(draw)] = draw
     return before, after
+
+
+def _lone_evaluations(draws: list[Draw], others: list[Draw]) -> set[Draw]:
+    """Between the checkpoint and the next step, only one of the runs may evaluate.
+
+    If that moves a generator which it uses again, the later draws show it.
+    """
+    shared = {(x.place.rank, x.place.code) for x in others}
+    own = (x for x in draws if x.place.no_grad and not x.is_default)
+    return {x for x in own if (x.place.rank, x.place.code) not in shared}
 
 
 def _identity(draw: Draw) -> Hashable:
