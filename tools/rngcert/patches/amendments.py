@@ -17,8 +17,9 @@ class Amendment:
 
     lines: tuple[str, ...]
 
-    def without(self, mark: str) -> list[str]:
-        return [line[1:] for line in self.lines if line[0] != mark]
+
+def _without(mark: str, lines: Sequence[str]) -> list[str]:
+    return [line[1:] for line in lines if line[0] != mark]
 
 
 def _places(wanted: Sequence[str], lines: Sequence[str]) -> list[int]:
@@ -29,11 +30,11 @@ def undo(amendments: Sequence[Amendment], text: str) -> str:
     """`text` before the amendments. Raises a LookupError with the lines that are not there once."""
     lines = text.split("\n")
     for amendment in amendments:
-        after = amendment.without(REMOVED)
+        after = _without(REMOVED, amendment.lines)
         places = _places(after, lines)
         if len(places) != 1:
             raise LookupError(*after)
-        lines[places[0] : places[0] + len(after)] = amendment.without(ADDED)
+        lines[places[0] : places[0] + len(after)] = _without(ADDED, amendment.lines)
     return "\n".join(lines)
 
 
@@ -51,10 +52,9 @@ def between(before: str, after: str) -> tuple[Amendment, ...]:
         lines = [REMOVED + x for x in old[start:stop]] + [ADDED + x for x in new[first:last]]
         # The file as `undo` will have it by then.
         current = above + new[first:]
-        while len(_places(Amendment(tuple(lines)).without(REMOVED), current)) != 1 or not any(
-            line[1:].strip() for line in lines if line[0] != REMOVED
-        ):
-            if not above and not below:
+        while above or below:
+            sought = _without(REMOVED, lines)
+            if len(_places(sought, current)) == 1 and any(map(str.strip, sought)):
                 break
             if above:
                 lines.insert(0, KEPT + above.pop())

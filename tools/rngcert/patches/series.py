@@ -42,6 +42,10 @@ class Base:
     format: int = FORMATS[-1]
     left_out: Mapping[str, Patch] = field(default_factory=dict)  # What `through` has cut off.
 
+    @property
+    def _every_patch(self) -> list[tuple[str, Patch]]:
+        return [*self.patches.items(), *self.left_out.items()]
+
     def length(self, part: str | None) -> int:
         """The number of patches up to the end of `part`, or of the series."""
         if part is not None and part not in self.parts:
@@ -53,8 +57,7 @@ class Base:
         """The series without the parts that follow `part`."""
         length = self.length(part)
         parts = {name: end for name, end in self.parts.items() if end <= length}
-        every = [*self.patches.items(), *self.left_out.items()]
-        patches, left_out = dict(every[:length]), dict(every[length:])
+        patches, left_out = dict(self._every_patch[:length]), dict(self._every_patch[length:])
         return replace(self, patches=patches, parts=parts, left_out=left_out)
 
     def by_part(self) -> dict[str, list[str]]:
@@ -107,7 +110,7 @@ class Base:
     def plain_content(self, path: str, after: str) -> bytes:
         """A plain file as the patch with the file name `after` leaves it."""
         content = _read(self.plain_copy(path))
-        for name, patch in reversed([*self.patches.items(), *self.left_out.items()]):
+        for name, patch in reversed(self._every_patch):
             if name == after:
                 break
             for change in patch.changes:
