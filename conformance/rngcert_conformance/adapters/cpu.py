@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from ..backend import Backend
-from .newer_torch import has_stateless_kernels
+from . import newer_torch
 
 
 class CpuBackend(Backend):
@@ -30,8 +30,7 @@ class CpuBackend(Backend):
 
     def __init__(self, device: str) -> None:
         super().__init__(device)
-        if has_stateless_kernels("CPU"):
-            self.features |= {"stateless"}
+        self.features |= newer_torch.offered("CPU") & {"stateless"}
 
     def name(self) -> str:
         return f"CPU ({platform.machine()})"

@@ -25,12 +25,7 @@ class CudaBackend(Backend):
             raise RuntimeError("torch sees no CUDA device")
         if torch.cuda.device_count() > 1:
             self.features |= {"multi_device"}
-        offered = {
-            "accelerator_rng": newer_torch.HAS_ACCELERATOR_RNG,
-            "philox_state": newer_torch.HAS_PHILOX_STATE,
-            "stateless": newer_torch.has_stateless_kernels("CUDA"),
-        }
-        self.features |= {feature for feature, present in offered.items() if present}
+        self.features |= newer_torch.offered("CUDA")
 
     def name(self) -> str:
         return torch.cuda.get_device_name(self.device)

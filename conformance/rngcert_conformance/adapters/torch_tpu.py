@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from ..backend import Backend
-from .newer_torch import HAS_ACCELERATOR_RNG
+from . import newer_torch
 
 
 class TorchTpuBackend(Backend):
@@ -25,8 +25,7 @@ class TorchTpuBackend(Backend):
                 "TORCH_DEVICE_BACKEND_AUTOLOAD must not be 0. For PyTorch/XLA, use --device xla"
             )
         super().__init__(device)
-        if HAS_ACCELERATOR_RNG:
-            self.features |= {"accelerator_rng"}
+        self.features |= newer_torch.offered("PrivateUse1") & {"accelerator_rng"}
 
     def name(self) -> str:
         return self.module.get_device_name()

@@ -21,10 +21,8 @@ class TorchvulkanBackend(Backend):
 
     def __init__(self, device: str) -> None:
         super().__init__(device)
-        if newer_torch.HAS_ACCELERATOR_RNG:
-            self.features |= {"accelerator_rng"}
-        if newer_torch.has_stateless_kernels("CPU"):  # It falls back to them.
-            self.features |= {"stateless"}
+        # It falls back to the CPU's stateless kernels.
+        self.features |= newer_torch.offered("CPU") - {"philox_state"}
 
     def name(self) -> str:
         return f"Vulkan:{torchvulkan.get_device_name(self.device).partition(' (')[0]}"
