@@ -114,6 +114,15 @@ def test_a_failure_keeps_its_details_but_not_the_machines(results):
     assert result.seen == ".../test_checks.py on HOST"
 
 
+def test_a_hang_is_a_timeout_even_if_the_watchdog_crashes(use_checks, tmp_path):
+    use_checks(
+        "import ctypes, os\n"
+        "def test_hang(): os.write(2, b'Timeout (0:05:00)!\\n'), ctypes.string_at(0)\n"
+    )
+    assert main(["run", "--device=cpu", "-kGEN", f"--json={tmp_path / 'r.json'}"]) == 1
+    assert [each.outcome for each in stored.load(tmp_path / "r.json").results] == ["timeout"]
+
+
 STICKS = {
     "for good": "def test_spoils_torch(): del torch.ones; assert False\n"
     "def test_next(): torch.ones(1)\n",

@@ -2,7 +2,7 @@
 
     rngcert run (`supervisor`) -> xdist's controller (`session`) -> xdist's workers (`worker`)
 
-pytest-xdist starts the workers, shares out the cases and replaces a worker that dies, and pytest's
+pytest-xdist starts the workers, shares out the cases and replaces a worker that dies, and Python's
 faulthandler ends one that hangs. Our own code does what they cannot:
 
 - `rngcert_conformance.reaper` tells how a worker died, and ends what it left behind before its

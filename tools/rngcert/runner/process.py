@@ -49,9 +49,12 @@ class SessionProcess:
             raise CommandError(for_log(f"pytest stopped early: {cause}\n{output}".rstrip()))
         return event
 
-    def wait(self) -> None:
+    def end(self) -> None:
+        """Gives its workers time to shut down, and then kills whatever is left."""
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(GRACE_SECONDS)
+        self._process.terminate()
+        self._process.wait()
 
     def _read(self, events: IO[bytes]) -> None:
         with contextlib.suppress(ValueError):  # Stopping closes the pipe, or cuts a line short.

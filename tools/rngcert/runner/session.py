@@ -14,23 +14,26 @@ import json
 import os
 import re
 import shlex
+import signal
 import sys
 import threading
-from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from rngcert.reports.model import UNCLAIMED, Plot
 from rngcert.runner.tidy import last_words, tail
 from rngcert_conformance import reaper
 
-UNSUPPORTED = "unsupported: "
-EXEMPT = "exempt: "
 #: Few enough that workers finish together, and enough that none waits for its next case.
 CASES_AT_A_TIME = 8
+
+#: Most of these would add hooks to every case.
+_UNUSED_PLUGINS = (
+    *("cacheprovider", "logging", "warnings", "tmpdir", "unittest", "subtests", "setuponly"),
+    *("setupplan", "threadexception", "unraisableexception", "doctest", "legacypath"),
+    "faulthandler",
+)
 
 # A worker's output goes to a log from the start. Its pipe to xdist waits as descriptor 3 until
 # Python is up, since a site hook that prints would corrupt it. xdist appends `-u -c CODE`.
@@ -43,7 +46,6 @@ class Relay:
 
     def __init__(self, settings: dict[str, Any]) -> None:
         self._settings = settings
-        self._reports: dict[str, list[pytest.TestReport]] = defaultdict(list)
         self._finished: set[str] = set()
         self._reapers: dict[str, int] = {}
         self._greeted: set[str] = set()
@@ -63,23 +65,13 @@ class Relay:
     def pytest_configure_node(self, node: Any) -> None:
         channel = node.gateway.newchannel()
         channel.setcallback(functools.partial(self._greet, node.gateway.id, channel))
-        node.workerinput["rngcert"] = {**self._settings, "channel": channel}
+        events = node.gateway.newchannel()
+        events.setcallback(self._pass_on)
+        node.workerinput["rngcert"] = {**self._settings, "channel": channel, "events": events}
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
             self._emit(error=f"cannot collect {report.nodeid}: {report.longreprtext}")
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._reports[report.nodeid].append(report)
-        if report.when == "teardown":
-            self._finished.add(report.nodeid)
-            reports = self._reports.pop(report.nodeid)
-            seconds = sum(each.duration for each in reports)
-            properties: dict[str, Any] = dict(report.user_properties)
-            digest, result = properties.get("digest"), _result(reports)
-            if result["outcome"] != "pass":
-                result |= properties.get("context", {})
-            self._emit(item=report.nodeid, result=result, seconds=seconds, digest=digest)
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         if error and node.gateway.id not in self._greeted:
@@ -94,7 +86,8 @@ class Relay:
         """The outcome for a worker that has died, and what it said last."""
         log = Path(f"{self._reapers[node.gateway.id]}.log")
         status = reaper.exit_status(log.with_suffix(".status"))
-        if status == 1 and re.search(r"Timeout \([\d:., day]+\)!", tail(log)):
+        # The watchdog reads the stacks while they change, and so can crash before it has exited.
+        if status in (1, -signal.SIGSEGV) and re.search(r"Timeout \([\d:., day]+\)!", tail(log)):
             outcome, cause = "timeout", f"no result after {self._settings[limit]:g} s"
         else:
             outcome, cause = "crash", reaper.describe_exit(status)
@@ -107,6 +100,11 @@ class Relay:
             self._channels.append(channel)
             if self._selection is not None and "error" not in greeting:
                 channel.send(self._selection)
+
+    def _pass_on(self, text: str) -> None:
+        event = json.loads(text)
+        self._finished.add(event["item"])
+        self._emit(**event)
 
     def _await_selection(self) -> None:
         selection = json.loads(self._requests.readline())
@@ -121,45 +119,6 @@ class Relay:
             print(json.dumps(event), file=self._events, flush=True)
 
 
-def _result(reports: Sequence[pytest.TestReport]) -> dict[str, Any]:
-    for report in reports:
-        if report.failed:
-            outcome = "fail" if report.when == "call" else "error"
-            details: Any = dict(report.user_properties).get("failure")
-            if not details:
-                return {"outcome": outcome, "seen": report.longreprtext}
-            keys = ("expected", "seen", "reproduce", "where")
-            return {
-                "outcome": "missing" if outcome == "fail" and details.get("missing") else outcome,
-                "plot": _plot(details["plot"]),
-                **{key: str(details.get(key, "")) for key in keys},
-            }
-    for report in reports:
-        if report.skipped:
-            where = report.longrepr
-            text = where[2] if isinstance(where, tuple | list) else str(where)
-            reason = text.removeprefix("Skipped: ")
-            if reason.startswith(UNSUPPORTED):
-                claim = reason.removeprefix(UNSUPPORTED)
-                return {"outcome": "unsupported", "seen": UNCLAIMED + claim}
-            if reason.startswith(EXEMPT):
-                return {"outcome": "exempt", "seen": reason.removeprefix(EXEMPT)}
-            return {"outcome": "skip", "seen": reason}
-    return {"outcome": "pass"}
-
-
-def _plot(data: dict[str, Any] | None) -> dict[str, Any] | None:
-    if data is None:
-        return None
-    largest = sys.float_info.max  # JSON has no infinity, and an outer bin may be unbounded.
-    edges, seen, expected = (
-        [min(max(float(f"{float(value):.6g}"), -largest), largest) for value in data[key]]
-        for key in ("edges", "seen", "expected")
-    )
-    plot = Plot(str(data["title"]), edges, seen, expected)
-    return vars(plot) if plot.drawable else None
-
-
 def main(settings_text: str, *options: str) -> int:
     settings = json.loads(settings_text)
     relay = Relay(settings)
@@ -167,14 +126,11 @@ def main(settings_text: str, *options: str) -> int:
     script = _SHELL.format(reaper=shlex.join(reaper.prefix()))
     python = shlex.join([sys.executable, "-u", "-c", _PYTHON])
     Path("worker.sh").write_text(f'set -- {python} "$@"\n{script}\n')
-    Path("pytest.ini").write_text(
-        f"[pytest]\nfaulthandler_timeout = {settings['timeout']}\n"
-        "faulthandler_exit_on_timeout = true\n"
-    )
+    Path("pytest.ini").write_text("[pytest]\n")
     # No path is named here: pytest would import its conftest, and so torch. Workers add the paths.
     arguments = [
         *("-p", "xdist.plugin", "-p", "rngcert_conformance.options", "-p", "rngcert.runner.worker"),
-        *("-p", "no:cacheprovider", "-p", "no:logging", "-p", "no:warnings", "-p", "no:tmpdir"),
+        *(f"-pno:{plugin}" for plugin in _UNUSED_PLUGINS),
         *("--config-file=pytest.ini", f"--rootdir={settings['checks']}"),
         *(f"--confcutdir={settings['checks']}", f"--maxschedchunk={CASES_AT_A_TIME}"),
         *("--dist=load", f"--tx={settings['workers']}*popen//python=/bin/sh worker.sh"),

@@ -88,12 +88,14 @@ class Supervisor:
 
     def run(self, on_result: Callable[[Result], None]) -> None:
         together = [item for item in self._items if item not in self._apart]
-        self._finish([*self._streams, *together], on_result)
+        sessions = [(self._session, [*self._streams, *together])]
         if self._apart:
+            # It never loads the backend, so it can import torch while the first is at work.
             files = sorted({str(Path(CHECKS, item.partition("::")[0])) for item in self._apart})
             workers = min(self._plan.workers, len(self._apart))
-            self._session = self._start(files, workers, "--rngcert-unloaded")
-            self._finish(self._apart, on_result)
+            sessions.append((self._start(files, workers, "--rngcert-unloaded"), self._apart))
+        for session, items in sessions:
+            self._finish(session, items, on_result)
 
     def report(self) -> Report:
         """What has been found so far."""
@@ -163,14 +165,16 @@ class Supervisor:
         context = f"cannot start on {self._plan.device}: " if event.get("lost") else ""
         return CommandError(for_log(context + event["error"]))
 
-    def _finish(self, items: Sequence[str], on_result: Callable[[Result], None]) -> None:
+    def _finish(
+        self, session: SessionProcess, items: Sequence[str], on_result: Callable[[Result], None]
+    ) -> None:
         """Run `items`, then end the session, which frees the device."""
-        self._session.send(items)
+        session.send(items)
         # A worker's own watchdog comes first, because it can say where the hang is.
         patience = self._load_timeout + 2 * self._plan.timeout + GRACE_SECONDS
         pending = set(items)
         while pending:
-            event = self._session.receive(patience)
+            event = session.receive(patience)
             if event is None:
                 raise CommandError(f"no worker has answered for {patience:g} s")
             if "error" in event:
@@ -183,8 +187,7 @@ class Supervisor:
                     result = tidy_result(self._result(self._items[item], event))
                     self._results[result.case] = result
                     on_result(result)
-        self._session.wait()
-        self._running.close()
+        session.end()
 
     def _result(self, case: Case, event: Event) -> Result:
         if outcome := event.get("lost"):

@@ -3,20 +3,26 @@
 import faulthandler
 import gc
 import importlib
+import json
 import os
 import sys
+import time
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import pytest
+from _pytest.runner import runtestprotocol
 
+from rngcert.runner import outcome
 from rngcert_conformance import options
 from rngcert_conformance.spec import REQUIREMENTS
 
 # Importing torch and its compiler makes about a million objects that never die. At Python's usual
 # threshold of 700, scanning them again and again takes a tenth of a run.
 ALLOCATIONS_PER_COLLECTION = 100_000
+#: The cases that start within this time share a watchdog, since starting its thread is slow.
+WATCH_SECONDS = 0.25
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -48,7 +54,6 @@ class Worker:
     def __init__(self, config: pytest.Config, settings: dict[str, Any]) -> None:
         self._settings = settings
         self._backend: Any = None
-        self._failed = False
         config.args = settings["paths"]
         gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
         os.dup2(2, 1)
@@ -67,36 +72,34 @@ class Worker:
             channel.send({} if unloaded else self._load(session, items))
         gc.freeze()
         faulthandler.cancel_dump_traceback_later()
+        self._watched_until = 0.0
         by_id = {item.nodeid: item for item in items}
         items[:] = [by_id[nodeid] for nodeid in channel.receive()]
 
-    def pytest_runtest_logstart(self) -> None:
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
+        """Sends one event. xdist's five for each item would take longer than most checks do."""
         os.ftruncate(2, 0)  # Only this case's output explains its crash.
-        self._failed = False
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_report_teststatus(self) -> tuple[str, str, str]:
-        """Keep pytest's progress marks out of that output."""
-        return "", "", ""
-
-    @pytest.hookimpl(trylast=True)
-    def pytest_exception_interact(self) -> None:
-        self._failed = True
-        self._watch("timeout")  # pytest has just stopped its watchdog, but cleaning up can hang.
-
-    def pytest_runtest_logfinish(self) -> None:
-        # Some errors stick, as a device-side assert does on CUDA, and would fail all the rest.
-        if self._failed and self._backend:
-            from rngcert.runner import device
-
-            if not device.works(self._backend):
-                # A lazy backend cannot sync while a tensor that it failed to compute is alive.
-                _free_the_last_failure()
-                if not device.works(self._backend):
-                    os._exit(1)
+        if time.monotonic() > self._watched_until:
+            self._watch("timeout")
+        reports = runtestprotocol(item, log=False, nextitem=nextitem)
+        self._settings["events"].send(json.dumps(outcome.event(reports)))
+        if self._backend and any(each.failed for each in reports):
+            self._leave_if_the_device_has_stopped()
+        return True
 
     def pytest_sessionfinish(self) -> None:
+        faulthandler.cancel_dump_traceback_later()
         gc.freeze()  # Or pytest and Python each scan everything several times on the way out.
+
+    def _leave_if_the_device_has_stopped(self) -> None:
+        """Some errors stick, as a device-side assert does on CUDA, and would fail all the rest."""
+        from rngcert.runner import device
+
+        if not device.works(self._backend):
+            # A lazy backend cannot sync while a tensor that it failed to compute is alive.
+            _free_the_last_failure()
+            if not device.works(self._backend):
+                os._exit(1)
 
     def _load(self, session: pytest.Session, items: list[Any]) -> dict[str, Any]:
         """The greeting. Adds the streams to `items`."""
@@ -125,4 +128,5 @@ class Worker:
 
     def _watch(self, limit: str) -> None:
         # This watchdog is a native thread: it needs no GIL to show where a hang is, and exit.
-        faulthandler.dump_traceback_later(self._settings[limit], exit=True, file=2)
+        faulthandler.dump_traceback_later(self._settings[limit] + WATCH_SECONDS, exit=True, file=2)
+        self._watched_until = time.monotonic() + WATCH_SECONDS
