@@ -1,9 +1,7 @@
 """Puts a faulty kernel in the place of the CPU's own, for one overload and one dtype."""
 
-import contextlib
 import functools
 import math
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +9,8 @@ import torch
 
 from rngcert_conformance import overloads
 from rngcert_conformance.table import Cell
+
+from .replacing import replaced
 
 
 @dataclass
@@ -78,36 +78,23 @@ def is_of(cell, arguments):
     return cell.op.name.endswith("one" if arguments["num_samples"] == 1 else several)
 
 
-@contextlib.contextmanager
 def planted(fault, cell, form, size):
     """In this block `fault(draw)` does the work of `form`, from `size` elements on."""
-    op, memory, inside = overloads.overload(form), {}, []
-    original = torch.library.get_kernel(op, "CPU")
-    schema = op._schema.arguments
-    defaults = {each.name: each.default_value for each in schema if each.has_default_value()}
-    names = [each.name for each in schema if not each.kwarg_only]
+    memory = {}
 
-    def kernel(keys, *positional, **named):
+    def kernel(form, arguments, original):
         def healthy(arguments):
-            rest = {key: value for key, value in arguments.items() if key not in names}
-            return original.call_boxed(keys, *(arguments[key] for key in names), **rest)
+            positional, named = overloads.bound(form, arguments)
+            return original(*positional, **named)
 
-        arguments = {**defaults, **dict(zip(names, positional, strict=False)), **named}
         if isinstance(arguments.get("dtype"), int):  # A schema's default, which is always long.
             arguments["dtype"] = torch.int64
         large = size_of(arguments) >= size
         # What a large draw has left behind affects the next one, whatever its size.
-        if inside or not (is_of(cell, arguments) and (large or memory)):
+        if not (is_of(cell, arguments) and (large or memory)):
             return healthy(arguments)
         draw = Draw(cell, form, arguments, healthy, large, memory)
-        inside.append(draw)  # A fault may itself draw.
-        try:
-            fault(draw)
-        finally:
-            inside.pop()
+        fault(draw)
         return draw.returned
 
-    with warnings.catch_warnings(), torch.library._scoped_library("aten", "IMPL") as library:
-        warnings.simplefilter("ignore")  # About replacing a kernel.
-        library.impl(op, kernel, "CPU", with_keyset=True)
-        yield
+    return replaced([form], kernel)

@@ -1,13 +1,11 @@
 """Puts a fault around the calls of some overloads in every dtype, above autograd or below it."""
 
-import contextlib
-import functools
-import warnings
-
 import torch
 from torch.overrides import TorchFunctionMode
 
 from rngcert_conformance import overloads
+
+from .replacing import replaced
 
 #: Some checks call it by its public name.
 _MULTINOMIAL = "multinomial.default"
@@ -56,30 +54,16 @@ class Wrapping(TorchFunctionMode):
         return func(*args, **kwargs or {})
 
 
-@contextlib.contextmanager
 def in_kernels(fault, forms, when=lambda call: True):
     """As `Wrapping`, in the CPU's kernels, so that the ops that are made of them have it too."""
-    memory, inside = {}, []
+    memory = {}
 
-    def kernel(form, original, keys, *positional, **named):
-        healthy = functools.partial(original.call_boxed, keys)
-        schema = overloads.overload(form)._schema.arguments
-        arguments = {each.name: each.default_value for each in schema if each.has_default_value()}
-        arguments |= dict(zip(overloads.argument_names(form), positional, strict=False)) | named
+    def kernel(form, arguments, healthy):
         call = Wrapped(form, arguments, memory, healthy)
-        if inside or not when(call):
-            return healthy(*positional, **named)
-        inside.append(call)  # A fault may itself draw.
-        try:
+        if when(call):
             fault(call)
-        finally:
-            inside.pop()
+        else:
+            call.run()
         return call.returned
 
-    with warnings.catch_warnings(), torch.library._scoped_library("aten", "IMPL") as library:
-        warnings.simplefilter("ignore")  # About replacing a kernel.
-        for form in forms:
-            op = overloads.overload(form)
-            replacement = functools.partial(kernel, form, torch.library.get_kernel(op, "CPU"))
-            library.impl(op, replacement, "CPU", with_keyset=True)
-        yield
+    return replaced(forms, kernel)
