@@ -31,6 +31,8 @@ def that(condition: Any, expected: str, seen: Any) -> None:
 
 def same(seen: Any, expected: Any, what: str, *, tolerance: float = 0.0) -> None:
     """Fail unless two numbers, tensors or lists of them are equal."""
+    if _same_arrays(seen, expected):
+        return
     if difference := _difference(host(seen), host(expected), tolerance):
         where, seen, expected = difference
         raise Mismatch(f"{what}{where}: {expected}", seen)
@@ -66,6 +68,14 @@ def error(
             raise Mismatch(expected, f"{type(raised).__name__}: {raised}") from raised
     else:
         raise Mismatch(expected, "no error")
+
+
+def _same_arrays(seen: Any, expected: Any) -> bool:
+    """The usual case, which needs no copy."""
+    if isinstance(seen, list) and isinstance(expected, list):
+        return len(seen) == len(expected) and all(map(_same_arrays, seen, expected))
+    are_arrays = isinstance(seen, np.ndarray) and isinstance(expected, np.ndarray)
+    return are_arrays and seen.dtype == expected.dtype and np.array_equal(seen, expected)
 
 
 def _difference(seen: Any, expected: Any, tolerance: float) -> tuple[str, str, str] | None:

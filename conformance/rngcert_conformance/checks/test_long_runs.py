@@ -4,11 +4,12 @@ Reading a result is the slow part on an accelerator. So of n * n calls, only the
 n-th and the last n are read. Whatever the length of a cycle, two of those are then equal.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import pytest
+import torch
 
 from rngcert_conformance import expect, overloads
 from rngcert_conformance.backend import Backend
@@ -19,6 +20,15 @@ from rngcert_conformance.table import CELLS, Cell, fit, where
 ROOT, LONGEST = 72, 258
 #: The ops for a backend that is slow to take a call.
 COMMONEST = ("rand", "randn", "randint", "dropout", "multinomial-replacement")
+
+
+@pytest.fixture(autouse=True)
+def one_thread() -> Iterator[None]:
+    """Waking the CPU's other threads takes far longer than one of these small calls."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
 
 
 def in_usual_dtype(cell: Cell) -> bool:
