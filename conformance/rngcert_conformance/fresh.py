@@ -30,7 +30,8 @@ T = TypeVar("T")
 _Runner = Callable[[dict[str, str], Path], int | None]
 
 _forking = False
-_servers: dict[Source, _Runner] = {}
+#: At most one, by its backend and by whether it forks. One that does not answers by itself.
+_servers: dict[tuple[Source, bool], _Runner] = {}
 _running = contextlib.ExitStack()
 atexit.register(_running.close)
 
@@ -44,11 +45,14 @@ def use_fork(enabled: bool = True) -> None:
     _forking = enabled
 
 
-def run(backend: Backend | Source, function: Callable[..., T], /, **arguments: Any) -> T:
+def run(
+    backend: Backend | Source, function: Callable[..., T], shared: bool = False, /, **arguments: Any
+) -> T:
     """Return `function(backend, **arguments)` from a fresh process with this one's environment.
 
     The function must be importable, and its arguments and result must pickle. Pass a `Source`
     from a process that has not loaded the backend, if only one process can hold the device.
+    Successive calls that are `shared` may get one process, until one of them raises.
     """
     source = backend if isinstance(backend, Source) else backend.origin
     source = source._replace(imports=tuple(source.imports))  # A script has a list there.
@@ -56,11 +60,13 @@ def run(backend: Backend | Source, function: Callable[..., T], /, **arguments: A
         folder = Path(name)
         (folder / "source").write_bytes(pickle.dumps(source))
         (folder / "request").write_bytes(pickle.dumps((function, arguments)))
-        status = _fork(source, folder) if _forking else _spawn(folder)
+        status = _ask(source, folder) if _forking or shared else _spawn(folder)
         if not (folder / "answer").exists():
             raise failure.Mismatch("a result from a new process", reaper.describe_exit(status))
         kind, value = pickle.loads((folder / "answer").read_bytes())
         warned = pickle.loads((folder / "warnings").read_bytes())
+    if kind == "error" and not _forking:
+        _stop_the_server()
     for message in warned if kind != "result" else ():
         warnings.warn(message, stacklevel=2)
     if kind == "skip":
@@ -81,53 +87,75 @@ def _python(
 
 
 def _spawn(folder: Path) -> int | None:
+    _stop_the_server()  # It may hold the device.
     with _python(f"_answer({str(folder)!r})", folder / "status") as process:
         process.wait()
     return reaper.exit_status(folder / "status")
 
 
-def _fork(source: Source, folder: Path) -> int | None:
+def _stop_the_server() -> None:
+    _servers.clear()
+    _running.close()
+
+
+def _ask(source: Source, folder: Path) -> int | None:
     try:
-        if source not in _servers:
-            _servers[source] = _running.enter_context(_server(source))
-        return _servers[source](dict(os.environ), folder)
+        if (key := (source, _forking)) not in _servers:
+            _stop_the_server()
+            _servers[key] = _running.enter_context(_server(*key))
+        return _servers[key](dict(os.environ), folder)
     except BaseException:  # A timeout or an interrupt: its status must not go to the next call.
-        _servers.clear()
-        _running.close()
+        _stop_the_server()
         raise
 
 
 @contextlib.contextmanager
-def _server(source: Source) -> Iterator[_Runner]:
-    def call(environment: dict[str, str], folder: Path) -> int:
+def _server(source: Source, forks: bool) -> Iterator[_Runner]:
+    def call(environment: dict[str, str], folder: Path) -> int | None:
         try:
             ours.send((environment, str(folder)))
             return ours.recv()
         except (EOFError, ConnectionError):
-            raise RuntimeError("the fork server could not load the backend") from None
+            if forks:
+                raise RuntimeError("the fork server could not load the backend") from None
+        process.wait()
+        ended = reaper.exit_status(status)
+        _stop_the_server()
+        return ended
 
     ours, theirs = Pipe()
-    serve = f"_serve({theirs.fileno()}, {tuple(source)!r})"
-    with ours, _python(serve, Path(os.devnull), pass_fds=[theirs.fileno()]):
-        theirs.close()
-        yield call
+    serve = f"_serve({theirs.fileno()}, {tuple(source)!r}, {forks})"
+    with ours, tempfile.TemporaryDirectory(dir=os.environ.get("RNGCERT_FOLDER")) as name:
+        status = Path(name, "status")
+        with _python(serve, status, pass_fds=[theirs.fileno()]) as process:
+            theirs.close()
+            yield call
 
 
-def _serve(descriptor: int, source: tuple[Any, ...]) -> None:
+def _serve(descriptor: int, source: tuple[Any, ...], forks: bool) -> None:
     connection = Connection(descriptor)
-    load(*source)
-    gc.freeze()
+    if forks:
+        load(*source)
+        gc.freeze()
     with contextlib.suppress(EOFError):
         while True:
             environment, folder = connection.recv()
-            if (child := os.fork()) == 0:
-                try:
-                    os.environ.clear()
-                    os.environ.update(environment)
-                    _answer(folder)
-                finally:
-                    os._exit(0)
-            connection.send(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+            if forks:
+                connection.send(_answer_in_a_fork(environment, folder))
+            else:
+                _answer(folder)
+                connection.send(0)
+
+
+def _answer_in_a_fork(environment: dict[str, str], folder: str) -> int:
+    if (child := os.fork()) == 0:
+        try:
+            os.environ.clear()
+            os.environ.update(environment)
+            _answer(folder)
+        finally:
+            os._exit(0)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
 def _answer(folder: str) -> None:

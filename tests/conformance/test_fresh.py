@@ -44,6 +44,20 @@ def test_without_forking_a_process_shares_no_parent_and_a_crash_is_told():
         run(f"os.kill(os.getpid(), {signal.SIGKILL:d})")
 
 
+def test_a_shared_process_lasts_until_it_raises_or_another_is_needed():
+    def shared(expression="os.getpid()"):
+        return fresh.run(CPU, Expression(expression), True)
+
+    fresh.use_fork(False)
+    assert (first := shared()) == shared()
+    with pytest.raises(Mismatch, match="ZeroDivisionError"):
+        shared("1 / 0")
+    assert (second := shared()) != first
+    assert not run(f"os.path.exists('/proc/{second}')")
+    with pytest.raises(Mismatch, match=f"signal {signal.SIGKILL:d}"):
+        shared(f"os.kill(os.getpid(), {signal.SIGKILL:d})")
+
+
 def test_errors_and_skips_come_back():
     with pytest.raises(Mismatch, match="ZeroDivisionError"):
         run("1 / 0")

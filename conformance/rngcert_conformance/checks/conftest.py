@@ -23,7 +23,7 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "requirement(id): the requirement that a check enforces")
-    config.addinivalue_line("markers", "fresh_process: run where the runtime has not started")
+    config.addinivalue_line("markers", "fresh_process(shared): run in a new process, or share one")
     config.addinivalue_line("markers", "new_process: added to each check that starts a process")
     fresh.use_fork(config.getoption("rngcert_fork"))
 
@@ -77,9 +77,10 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
-    if pyfuncitem.get_closest_marker("fresh_process") is None:
+    if (mark := pyfuncitem.get_closest_marker("fresh_process")) is None:
         return None
-    fresh.run(_source(pyfuncitem.config), pyfuncitem.function, **_arguments(pyfuncitem))
+    shared = mark.kwargs.get("shared", False)
+    fresh.run(_source(pyfuncitem.config), pyfuncitem.function, shared, **_arguments(pyfuncitem))
     return True
 
 

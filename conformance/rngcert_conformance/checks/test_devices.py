@@ -33,11 +33,17 @@ def worker(backend: Backend, rank: int) -> list[list[list[float]]]:
     return [rand(backend, source).tolist() for source in (None, None, generator, generator)]
 
 
+#: Their number, once this process has started to shard.
+_shards: list[int] = []
+
+
 def start_sharding(backend: GraphBackend) -> int:
-    backend.request_devices(4)
-    if (shards := backend.start_sharding()) < 2:
+    if not _shards:
+        backend.request_devices(4)
+        _shards.append(backend.start_sharding())
+    if _shards[0] < 2:
         pytest.skip("unsupported: multi_device")
-    return shards
+    return _shards[0]
 
 
 @pytest.mark.requirement("DEV-01")
@@ -97,7 +103,7 @@ def test_launch(backend: GraphBackend) -> None:
 
 
 @pytest.mark.requirement("DEV-04")
-@pytest.mark.fresh_process
+@pytest.mark.fresh_process(shared=True)
 @pytest.mark.parametrize(("name", "dim"), SHARDED)
 def test_sharded_values(backend: GraphBackend, name: str, dim: int) -> None:
     start_sharding(backend)
@@ -111,7 +117,7 @@ def test_sharded_values(backend: GraphBackend, name: str, dim: int) -> None:
 
 
 @pytest.mark.requirement("DEV-05")
-@pytest.mark.fresh_process
+@pytest.mark.fresh_process(shared=True)
 @pytest.mark.parametrize(("name", "dim"), SHARDED)
 def test_sharded_work(backend: GraphBackend, name: str, dim: int) -> None:
     shards = start_sharding(backend)
@@ -125,7 +131,7 @@ def test_sharded_work(backend: GraphBackend, name: str, dim: int) -> None:
 
 
 @pytest.mark.requirement("DEV-06")
-@pytest.mark.fresh_process
+@pytest.mark.fresh_process(shared=True)
 def test_compiled_and_sharded(backend: GraphBackend) -> None:
     def function(x: torch.Tensor) -> torch.Tensor:
         return SAMPLERS["dropout"](x) * torch.rand_like(x)

@@ -79,7 +79,7 @@ def shows_fault(backend, script, raises):
     return False
 
 
-def run_fresh(healthy_run, name, backend, function, /, **arguments):
+def run_fresh(healthy_run, name, backend, function, shared=False, /, **arguments):
     return healthy_run(
         backend, with_fault, name=name, call=functools.partial(function, **arguments)
     )
