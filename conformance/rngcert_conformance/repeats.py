@@ -3,6 +3,7 @@
 They work on any variates, in any dtype. Most first reduce each to one bit, its side of the median.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -44,21 +45,24 @@ def sizes(*draws: np.ndarray) -> list[np.ndarray]:
 
 def uncorrelated(first: np.ndarray, second: np.ndarray | None, what: str) -> None:
     """Test two rows of bits at every lag, or one against itself, with Azuma's bound."""
-    n, mean = first.size, first.mean()
-    size = scipy.fft.next_fast_len(2 * n, real=True)
-    spectra = [
-        scipy.fft.rfft(np.subtract(bits, mean, dtype=np.float32), size)
-        for bits in (first, second)
-        if bits is not None
-    ]
-    sums = scipy.fft.irfft(spectra[0] * spectra[-1].conj(), size)
-    lags = np.arange(1, n) if second is None else np.arange(1 - n, n)
-    scores = np.square(sums[lags]) / (n - np.abs(lags)).astype(np.float32)
-    worst = int(scores.argmax())
-    lag, bound = int(lags[worst]), max(mean, 1 - mean) ** 4
-    share = sums[lag] / (n - abs(lag)) / max(mean * (1 - mean), 1e-9)
+    n, mean = first.size, np.count_nonzero(first) / first.size
+    places, weights = _ring(n)
+    spectra = []
+    for bits in (first,) if second is None else (first, second):
+        folded = np.zeros(weights.shape, dtype=np.float32)
+        folded.ravel()[places[:n]] = np.subtract(bits, mean, dtype=np.float32)
+        spectra.append(scipy.fft.rfft2(folded))
+    sums = scipy.fft.irfft2(spectra[0] * spectra[-1].conj(), weights.shape)
+    if second is None:
+        sums[0, 0] = 0
+    scores = np.square(sums) * weights
+    worst, bound = int(scores.argmax()), max(mean, 1 - mean) ** 4
+    lags = n - 1 if second is None else 2 * n - 1
+    lag = int((places == worst).argmax())
+    lag = lag if lag < n else places.size - lag if second is None else lag - places.size
+    share = sums.flat[worst] / (n - abs(lag)) / max(mean * (1 - mean), 1e-9)
     check_p_value(
-        2 * lags.size * math.exp(-scores[worst] / (2 * bound)),
+        2 * lags * math.exp(-scores.flat[worst] / (2 * bound)),
         f"{what} to be independent at every lag",
         f"a correlation of {share:.2f} at lag {lag}",
     )
@@ -82,7 +86,10 @@ def no_repeated_run(pieces: Sequence[np.ndarray], what: str) -> None:
         )
         probes = _digest(*halves)
         # A probe that is not shifted finds itself.
-        following = (np.searchsorted(known, probes) + (shifts == 0)).clip(max=known.size - 1)
+        order = probes.argsort(axis=None)  # A search in order is several times as fast.
+        following = np.empty(probes.shape, dtype=int)
+        following.flat[order] = np.searchsorted(known, probes.flat[order])
+        following = (following + (shifts == 0)).clip(max=known.size - 1)
         found = (known[following] == probes) & ((shifts > 0) | (probes != known[-1]))
         if found.any():
             at = start + bits.size % 64 + 64 * int(places[found.any(axis=1)][0, 0])
@@ -124,6 +131,23 @@ def no_twins(draws: Sequence[np.ndarray], commonest: float, what: str) -> None:
     chance = (len(elements) ** 2 / 2 * commonest ** len(draws)) ** twins
     seen = f"{twins} that copy another in all {len(draws)} draws"
     check_p_value(chance, f"each element of {what} to have a number of its own", seen)
+
+
+@functools.lru_cache(16)
+def _ring(n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Lays a ring of at least 2n places over a matrix, whose transform is twice as fast as a row's.
+
+    Its sides are coprime, so a shift of the ring is a shift of the matrix. Returns the flat index
+    of each place, and for the lag at each element, 1 over the number of bits that overlap.
+    """
+    rows = scipy.fft.next_fast_len(n // 128 + 1)
+    while rows % 2 == 0:
+        rows = scipy.fft.next_fast_len(rows + 1)
+    ring = np.arange(rows * 256)
+    places, overlaps = ring % rows * 256 + ring % 256, n - np.minimum(ring, ring.size - ring)
+    weights = np.zeros(ring.size, dtype=np.float32)
+    weights[places[overlaps > 0]] = 1 / overlaps[overlaps > 0]
+    return places, weights.reshape(rows, 256)
 
 
 def _digest(first: np.ndarray, second: np.ndarray) -> np.ndarray:

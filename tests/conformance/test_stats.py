@@ -124,3 +124,13 @@ def test_one_impossible_value_fails_a_fit(value, seen):
 def test_too_small_a_sample_is_the_checks_mistake():
     with pytest.raises(ValueError, match="too small a sample"):
         stats.independent(torch.zeros(100), torch.zeros(100), "it")
+
+
+@pytest.mark.parametrize(("size", "lag"), [(2048, 1), (5001, 257), (71_743, 2**16)])
+def test_a_correlation_is_told_with_its_lag(size, lag):
+    bits = np.random.default_rng(0).random(size + lag) < 0.5
+    for first, second, seen in [(bits[:-lag], bits[lag:], lag), (bits[lag:], bits[:-lag], -lag)]:
+        with pytest.raises(Mismatch, match=f"at lag {seen} "):
+            repeats.uncorrelated(first, second, "bits")
+    with pytest.raises(Mismatch, match=f"at lag {max(lag, size // 2)} "):
+        repeats.uncorrelated(np.resize(bits[: max(lag, size // 2)], size), None, "bits")
