@@ -30,7 +30,7 @@ T = TypeVar("T")
 _Runner = Callable[[dict[str, str], Path], int | None]
 
 _forking = False
-#: At most one, by its backend and by whether it forks. One that does not answers by itself.
+#: At most one, by its backend and by whether it forks. One that does not is the shared process.
 _servers: dict[tuple[Source, bool], _Runner] = {}
 _running = contextlib.ExitStack()
 atexit.register(_running.close)

@@ -422,6 +422,16 @@ EVALUATIONS = {
     "from_a_kept_generator": (1, "kept.random()", False),
     "from_the_default_generator": (1, "torch.rand(2)", False),
 }
+#: With no backward pass, what it draws without gradients is its work.
+SAMPLING = """
+    with torch.no_grad():
+        if is_resumed():
+            torch.set_rng_state(load())
+        for number in steps_left(lambda: save(torch.get_rng_state())):
+            torch.rand(2)
+            if not is_resumed():
+                torch.rand(2, generator=torch.Generator().manual_seed(number + 1))
+"""
 PARTS = """
     network = model()
     first, last = {"whole": (0, 6), "1": (0, 3), "2": (2, 5), "3": (4, 6)}[RUN]
@@ -442,6 +452,7 @@ def folder(tmp_path_factory):
     scripts += [(name, text, ["a"]) for name, (_, text) in AUDITS.items()]
     scripts += [("resume", RESUME, running.RUNS["resume"]), ("parts", PARTS, ["whole", *"123"])]
     scripts += [("shifted", SHIFTED, ["first", "second"])]
+    scripts += [("sampling", SAMPLING, running.RUNS["resume"])]
     scripts += [(name, ORDER.format(call), ["first", "second"]) for name, call in ORDERS.items()]
     scripts += [(x, PREFETCHING.format(NOISES[x]), running.RUNS["resume"]) for x in NOISES]
     scripts += [(x, EXACT.format(*RESTORED[x]), running.RUNS["resume"]) for x in RESTORED]
@@ -501,6 +512,11 @@ def test_an_exact_resume_of_numpy_passes(name, folder, rngcert):
 def test_an_evaluation_beside_the_checkpoint_counts_if_it_moves_later_draws(name, folder, rngcert):
     said = rngcert("diff", *(folder / name / f"{x}.trace" for x in running.RUNS["resume"]))
     assert said.status == EVALUATIONS[name][0], said.text
+
+
+def test_a_run_with_no_steps_may_leave_out_no_draw(folder, rngcert):
+    said = rngcert("diff", *(folder / "sampling" / f"{x}.trace" for x in running.RUNS["resume"]))
+    assert said.status == 1, said.text
 
 
 def test_wrong_gradients_are_called_so(folder, rngcert):

@@ -32,6 +32,7 @@ def findings(unbroken: Trace, parts: Sequence[Trace]) -> list[Finding]:
             first = [x for x in part.draws if part.step(x) == 0]
             between = [x for x in after if unbroken.step(x) == steps[x.place.rank]]
             lone = _lone_evaluations(first, between) | _lone_evaluations(between, first)
+            lone = {x for x in lone if part.steps[x.place.rank]}  # Or there is no next step.
             draws = [[draw for draw in side if draw not in lone] for side in (after, own)]
         loaded = {rank: {x.generator for x in resumes.loads(part, rank)} for rank in ranks}
         # A part that is resumed stops short of the unbroken run, however it ends.
