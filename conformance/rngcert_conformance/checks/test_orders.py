@@ -1,5 +1,7 @@
 """What only the order of a permutation or of a row of picks shows."""
 
+import math
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,9 @@ from rngcert_conformance import dependence, expect
 from rngcert_conformance.backend import Backend
 from rngcert_conformance.samplers import SHAPE, seed_both
 from rngcert_conformance.table import CELLS, Cell, where
+
+#: Permutations of this length are too costly to draw often enough to judge their parity.
+LONG = 2**12
 
 
 def picks_are_in_order(backend: Backend, cell: Cell, rows: int, classes: int, picks: int) -> None:
@@ -31,10 +36,11 @@ def picks_are_in_order(backend: Backend, cell: Cell, rows: int, classes: int, pi
 def test_cycles(backend: Backend, name: str) -> None:
     cell = CELLS[name].require(backend)
     seed_both(backend, 1)
-    shapes = (*cell.quick_shapes, SHAPE) if cell.dtype == torch.int64 else cell.quick_shapes
-    for shape in shapes:
-        (n,) = cell.op.layout(shape, cell.dtype).result
-        orders = np.stack([cell.draw(backend, shape) for _ in range(40 if n < 2**12 else 4)])
+    lengths = {shape: cell.op.layout(shape, cell.dtype).result[0] for shape in cell.quick_shapes}
+    if cell.dtype == torch.int64 or min(lengths.values()) >= LONG:
+        lengths[SHAPE] = math.prod(SHAPE)
+    for shape, n in lengths.items():
+        orders = np.stack([cell.draw(backend, shape) for _ in range(40 if n < LONG else 4)])
         dependence.cycles_are_usual(orders, f"{len(orders)} permutations of {n}")
 
 

@@ -54,10 +54,15 @@ class Mutant:
         return Wrapping(Wrapped.run if healthy else self.fault, [self.form], self.when)
 
     def cases(self):
-        def is_about(case):
-            return any(str(value).startswith(self.where) for _, value in case.arguments)
+        def is_about(case, start):
+            return any(str(value).startswith(start) for _, value in case.arguments)
 
-        return sorted(filter(is_about, cases.core()), key=lambda x: x.check.__name__ != self.aimed)
+        # A subject's op is also drawn in each of its cells.
+        starts = self.where, f"{self.where.partition('.')[0]}-"
+        about = [case for case in cases.core() if is_about(case, starts)]
+        return sorted(
+            about, key=lambda x: (x.check.__name__ != self.aimed, not is_about(x, self.where))
+        )
 
 
 def mutants():
@@ -194,9 +199,8 @@ def _of_dependence(cell):
     if name == "randperm":
         large = {"least": 65}
         yield "is a single cycle past 64", "cycles", slips.is_one_cycle, {**large}
-        if cell.dtype_name != "int16":  # Its one length is too costly to draw 40 times.
-            yield "has no fixed point", "cycles", slips.has_no_fixed_point, {}
-            yield "is even", "cycles", slips.is_even, {}
+        yield "has no fixed point", "cycles", slips.has_no_fixed_point, {}
+        yield "is even", "cycles", slips.is_even, {}
     elif name == "multinomial-two":
         for how, by_weight in (("class", False), ("weight", True)):
             sorting = {"by_weight": by_weight, "start": 2}

@@ -131,7 +131,7 @@ def is_stratified(call):
 
 def is_one_cycle(call):
     (order,) = call.run()
-    order[order.long()] = order.roll(-1)
+    order[order.to(torch.int64, copy=True)] = order.roll(-1)
 
 
 def has_no_fixed_point(call):

@@ -76,7 +76,14 @@ def killer(mutant, favourites):
     aimed = AIMED.get(mutant.size) if form == cell.op.reference else OF_FORMS
 
     def order(case):
-        return case.check is not aimed, case.check in AIMED.values(), -favourites[case.check]
+        # At the ends of a range, torch may refuse a parameter that a fault has moved.
+        is_last = case.requirement == "OP-29"
+        return (
+            is_last,
+            case.check is not aimed,
+            case.check in AIMED.values(),
+            -favourites[case.check],
+        )
 
     for case in sorted(_cases(cell), key=order):
         with mutant.planted():
