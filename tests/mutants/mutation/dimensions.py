@@ -187,6 +187,8 @@ def _of_rank(op):
     for name, dimension in (("first", 0), ("last", -1)):
         if covering.rank(subject, f"long_{name}") and not (short and name == "last"):
             fault = functools.partial(slips.shares, dimension=dimension, period=2**16)
+            if op.name.startswith("multinomial") and name == "first":
+                fault = slips.wraps_rows
             yield mutant(
                 f"wraps the index of its {name} dimension at 16 bits",
                 fault,

@@ -65,6 +65,13 @@ def shares(call, dimension, count=None, period=None):
         result.copy_(result.index_select(dimension, index))
 
 
+def wraps_rows(call):
+    """Of `multinomial`, whose rows pass 2^16 only in draws where some have other weights."""
+    (picks,), weights = call.run(), call["self"]
+    index = torch.arange(len(picks)) % 2**16
+    picks.copy_(picks[index].where((weights == weights[index]).all(1, keepdim=True), picks))
+
+
 def _of_plain_draw(call):
     """The results, unless the parameters vary: a copied number would then betray itself."""
     written = overloads.written(call.form) if "dropout" not in call.form else ()
