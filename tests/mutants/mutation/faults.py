@@ -137,7 +137,7 @@ def clips(draw, depth, side):
     kinds = draw.kinds(results[0])
     plain = (kinds == kinds[0]).view(results[0].shape)
     if draw.cell.op.name == "dirichlet":
-        results, plain = [results[0][:, 0], results[0][:, 1]], plain[:, 0]
+        results, plain = [results[0][..., 0], results[0][..., 1]], plain[..., 0]
     values = results[0][plain].double() * side
     limit = values.topk(len(values) // 2**depth + 1).values[-1]
     beyond = plain & (results[0].double() * side > limit)
