@@ -30,7 +30,8 @@ class CpuBackend(Backend):
 
     def __init__(self, device: str) -> None:
         super().__init__(device)
-        self.features |= newer_torch.offered("CPU") & {"stateless"}
+        if "stateless" in newer_torch.offered("CPU"):
+            self.features |= {"stateless"}
 
     def name(self) -> str:
         return f"CPU ({platform.machine()})"
