@@ -85,10 +85,10 @@ def no_repeated_run(pieces: Sequence[np.ndarray], what: str) -> None:
             for i in (0, 1)
         )
         probes = _digest(*halves)
-        # A probe that is not shifted finds itself.
         order = probes.argsort(axis=None)  # A search in order is several times as fast.
         following = np.empty(probes.shape, dtype=int)
         following.flat[order] = np.searchsorted(known, probes.flat[order])
+        # A probe that is not shifted finds itself.
         following = (following + (shifts == 0)).clip(max=known.size - 1)
         found = (known[following] == probes) & ((shifts > 0) | (probes != known[-1]))
         if found.any():

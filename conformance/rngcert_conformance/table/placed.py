@@ -108,9 +108,8 @@ class Placed:
             if key in written:
                 wanted = wanted.clone()
                 self._view.of(wanted, result.shape).copy_(_as_tensor(call, result))
-            if not np.array_equal(now, as_numpy(wanted)):
-                what = "the result, and around it no change," if key in written else "no change"
-                expect.same(now, as_numpy(wanted), f"{what} in the memory of {key}")
+            what = "the result, and around it no change," if key in written else "no change"
+            expect.same(now, as_numpy(wanted), f"{what} in the memory of {key}")
         return call, None if gradient is None else as_numpy(gradient)
 
 

@@ -57,7 +57,8 @@ class Base:
         """The series without the parts that follow `part`."""
         length = self.length(part)
         parts = {name: end for name, end in self.parts.items() if end <= length}
-        patches, left_out = dict(self._every_patch[:length]), dict(self._every_patch[length:])
+        every = self._every_patch
+        patches, left_out = dict(every[:length]), dict(every[length:])
         return replace(self, patches=patches, parts=parts, left_out=left_out)
 
     def by_part(self) -> dict[str, list[str]]:
