@@ -30,8 +30,8 @@ T = TypeVar("T")
 _Runner = Callable[[dict[str, str], Path], int | None]
 
 _forking = False
-#: At most one, by its backend and by whether it forks. One that does not is the shared process.
-_servers: dict[tuple[Source, bool], _Runner] = {}
+#: Its backend, whether it forks, and how to ask it. One that does not fork is the shared process.
+_serving: tuple[Source, bool, _Runner] | None = None
 _running = contextlib.ExitStack()
 atexit.register(_running.close)
 
@@ -94,16 +94,18 @@ def _spawn(folder: Path) -> int | None:
 
 
 def _stop_the_server() -> None:
-    _servers.clear()
+    global _serving
+    _serving = None
     _running.close()
 
 
 def _ask(source: Source, folder: Path) -> int | None:
+    global _serving
     try:
-        if (key := (source, _forking)) not in _servers:
+        if _serving is None or _serving[:2] != (source, _forking):
             _stop_the_server()
-            _servers[key] = _running.enter_context(_server(*key))
-        return _servers[key](dict(os.environ), folder)
+            _serving = source, _forking, _running.enter_context(_server(source, _forking))
+        return _serving[2](dict(os.environ), folder)
     except BaseException:  # A timeout or an interrupt: its status must not go to the next call.
         _stop_the_server()
         raise

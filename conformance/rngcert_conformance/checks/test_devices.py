@@ -34,16 +34,17 @@ def worker(backend: Backend, rank: int) -> list[list[list[float]]]:
 
 
 #: Their number, once this process has started to shard.
-_shards: list[int] = []
+_shards = 0
 
 
 def start_sharding(backend: GraphBackend) -> int:
+    global _shards
     if not _shards:
         backend.request_devices(4)
-        _shards.append(backend.start_sharding())
-    if _shards[0] < 2:
+        _shards = backend.start_sharding()
+    if _shards < 2:
         pytest.skip("unsupported: multi_device")
-    return _shards[0]
+    return _shards
 
 
 @pytest.mark.requirement("DEV-01")

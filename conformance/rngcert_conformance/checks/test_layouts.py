@@ -53,10 +53,11 @@ def holds(backend: Backend, row: covering.Row) -> None:
     if placed.other:
         mixed = np.stack([placed.draw(mixed=True) for _ in range(1 if size >= ENOUGH else 24)])
         other = placed.has_other()
-        for changes, values in (({}, mixed[:, ~other]), (placed.other, mixed[:, other])):
-            if values.size:
+        for changes, where in (({}, ~other), (placed.other, other)):
+            if where.any():
+                values = mixed.compress(where, axis=1).ravel()
                 own = cell.distribution(placed.shape, changes)
-                fit.follows(cell, values.ravel(), own, f"{what}, where its parameters vary,", True)
+                fit.follows(cell, values, own, f"{what}, where its parameters vary,", True)
     if cell.op.name in MULTIPLYING:
         placed.gradient_matches()
 

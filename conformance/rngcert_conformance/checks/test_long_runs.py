@@ -4,31 +4,24 @@ Reading a result is the slow part on an accelerator. So of n * n calls, only the
 n-th and the last n are read. Whatever the length of a cycle, two of those are then equal.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pytest
-import torch
 
 from rngcert_conformance import expect, overloads
 from rngcert_conformance.backend import Backend
-from rngcert_conformance.samplers import SHAPE, compiled, seed_both
+from rngcert_conformance.samplers import compiled, seed_both
 from rngcert_conformance.table import CELLS, Cell, fit, where
+from rngcert_conformance.table.host import one_thread
 
 #: The root of the number of calls, which is past 5,000. `rand` goes on past 2^16.
 ROOT, LONGEST = 72, 258
+#: Of any op, two of the draws that are read are equal by chance less than once in 10^10 runs.
+SHAPE = (2, 64)
 #: The ops for a backend that is slow to take a call.
 COMMONEST = ("rand", "randn", "randint", "dropout", "multinomial-replacement")
-
-
-@pytest.fixture(autouse=True)
-def one_thread() -> Iterator[None]:
-    """Waking the CPU's other threads takes far longer than one of these small calls."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
 
 
 def in_usual_dtype(cell: Cell) -> bool:
@@ -36,6 +29,7 @@ def in_usual_dtype(cell: Cell) -> bool:
     return cell.dtype_name == ("int64" if integer else "float32")
 
 
+@one_thread()
 def never_repeats(backend: Backend, cell: Cell, root: int, op: Callable[..., Any]) -> None:
     form = cell.op.reference
     read: dict[bytes, tuple[int, np.ndarray]] = {}

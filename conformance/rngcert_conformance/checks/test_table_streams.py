@@ -14,6 +14,7 @@ from rngcert_conformance.samplers import generator_if_any, rand, seed_both, stre
 from rngcert_conformance.table import CELLS, MEDIUM, SMALL, Cell, fit, where
 from rngcert_conformance.table.layouts import Shape
 from rngcert_conformance.table.ops import Values
+from rngcert_conformance.table.readers import as_numpy
 
 #: Each of the low 32 bits is set in one of these seeds, and clear in the other.
 SEEDS = (0xA5C3_96E1, 0x5A3C_691E)
@@ -36,7 +37,7 @@ def forms_agree(backend: Backend, cell: Cell, seed: int, explicit: bool, changes
     def draws(form: str, mixed: Collection[str], generator: Any = None) -> list[Any]:
         how: dict[str, Any] = {"form": form, "mixed": mixed, "changes": changes}
         drawn = [cell.draw(backend, MEDIUM, generator, **how) for _ in range(1 + explicit)]
-        return [*drawn, rand(backend, generator)]
+        return [*drawn, as_numpy(rand(backend, generator))]
 
     # A compiler may fuse two forms differently, and those of `normal` round at different steps.
     tolerance = 8 * (cell.eps if cell.op.name == "normal" else min(cell.eps, 2**-23))

@@ -13,6 +13,7 @@ import torch
 from .. import overloads
 from ..backend import Backend
 from ..failure import Mismatch
+from .host import one_thread
 from .layouts import MEDIUM, SMALL, Layout, Shape
 from .ops import OPS, Op, Values
 from .readers import Call, as_numpy
@@ -137,6 +138,7 @@ class Cell:
         shape = (*[1] * (result.dim() - 1), *result.shape[-1:])
         return result * torch.ones(shape, dtype=self.dtype).to(result.device)
 
+    @one_thread()
     def received(
         self, shape: Shape, host: Values, result: torch.Tensor, extra: torch.Tensor | None
     ) -> Call:
@@ -185,6 +187,7 @@ class Cell:
     def _result_dtype(self) -> torch.dtype:
         return torch.int64 if self.op.name.startswith("multinomial") else self.dtype
 
+    @one_thread()
     def _tensor(self, key: str, value: Any, layout: Layout, mixed: bool) -> torch.Tensor:
         if isinstance(value, torch.Tensor):
             return value

@@ -21,11 +21,11 @@ STORED = Path(__file__).with_suffix(".txt")
 #: CUDA's dropout reads the next draw's words.
 LARGE_SHAPES: dict[str, Shape] = {
     "rank_1": (71_743,),
-    "long_first": (71_743, 2),
-    "long_last": (2, 71_743),
-    "rank_3": (3, 20, 1_195),
-    "rank_4": (3, 12, 45, 45),
-    "rank_5": (3, 5, 7, 11, 61),
+    "long_first": (66_559, 2),
+    "long_last": (2, 66_559),
+    "rank_3": (3, 20, 1_101),
+    "rank_4": (3, 12, 43, 43),
+    "rank_5": (3, 5, 7, 11, 59),
 }
 SMALL_SHAPES: dict[str, Shape] = {
     "rank_0": (),

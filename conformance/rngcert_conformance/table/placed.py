@@ -11,6 +11,7 @@ from .. import expect, overloads
 from ..backend import Backend
 from . import readers
 from .covering import SHAPES, SUBJECTS, Row
+from .host import one_thread
 from .layouts import HEAD
 from .ops import Values
 from .readers import Call, as_numpy
@@ -76,6 +77,7 @@ class Placed:
         what = "the gradient that the result's own noise gives"
         expect.same(gradient, expected.astype(gradient.dtype), what, tolerance=4 * eps)
 
+    @one_thread()
     def _prepare(self, mixed: bool) -> _Prepared:
         how: dict[str, Any] = {"form": self.form, "mixed": self.other.keys() if mixed else ()}
         arguments, seen = self.cell.arguments(torch.device("cpu"), self.shape, **how)
@@ -87,30 +89,44 @@ class Placed:
         self, generator: torch.Generator | None, mixed: bool, incoming: torch.Tensor | None = None
     ) -> tuple[Call, Any]:
         """The call, and given the base of a gradient for its result, that of its last subject."""
-        device, written = self.backend.device, overloads.written(self.form)
-        on_host, seen, host_bases = self._prepared[mixed]
-        bases = {key: base.to(device, copy=True) for key, base in host_bases.items()}
-        arguments = {**on_host, "device": device, "generator": generator}
-        for key in overloads.tensor_arguments(self.form) - bases.keys():
-            arguments[key] = on_host[key].to(device, copy=key in written)
-        arguments |= {key: self._view.of(base, seen[key].shape) for key, base in bases.items()}
+        prepared = self._prepared[mixed]
+        arguments, bases = self._on_device(prepared)
         subject = arguments[self._keys[-1]].requires_grad_(incoming is not None)
-        result, *others = overloads.results(self.form, arguments, self._op)
+        result, *others = overloads.results(
+            self.form, arguments | {"generator": generator}, self._op
+        )
         result, gradient = self.cell.keyed_by_shape(result), None
         if incoming is not None:
-            towards = self._view.of(incoming.to(device), result.shape)
+            towards = self._view.of(incoming.to(self.backend.device), result.shape)
             (gradient,) = torch.autograd.grad(result, subject, towards)
         self.backend.sync()  # One graph then gives all that is read.
         extra = others[0] if others else arguments.get("noise")
-        call = self.cell.received(self.shape, seen, result, extra)
-        for key, base in bases.items():
-            now, wanted = as_numpy(base), host_bases[key]
-            if key in written:
-                wanted = wanted.clone()
-                self._view.of(wanted, result.shape).copy_(_as_tensor(call, result))
-            what = "the result, and around it no change," if key in written else "no change"
-            expect.same(now, as_numpy(wanted), f"{what} in the memory of {key}")
+        call = self.cell.received(self.shape, prepared.seen, result, extra)
+        self._check_memory(prepared, bases, _as_tensor(call, result))
         return call, None if gradient is None else as_numpy(gradient)
+
+    @one_thread()
+    def _on_device(self, prepared: _Prepared) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
+        """The arguments, and the bases of those that are views."""
+        device, written = self.backend.device, overloads.written(self.form)
+        on_host, seen, host_bases = prepared
+        bases = {key: base.to(device, copy=True) for key, base in host_bases.items()}
+        arguments = {**on_host, "device": device}
+        for key in overloads.tensor_arguments(self.form) - bases.keys():
+            arguments[key] = on_host[key].to(device, copy=key in written)
+        arguments |= {key: self._view.of(base, seen[key].shape) for key, base in bases.items()}
+        return arguments, bases
+
+    @one_thread()
+    def _check_memory(
+        self, before: _Prepared, bases: dict[str, torch.Tensor], result: torch.Tensor
+    ) -> None:
+        for key, base in bases.items():
+            wanted, what = before.bases[key], "no change"
+            if key in overloads.written(self.form):
+                wanted, what = wanted.clone(), "the result, and around it no change,"
+                self._view.of(wanted, result.shape).copy_(result)
+            expect.same(as_numpy(base), as_numpy(wanted), f"{what} in the memory of {key}")
 
 
 def _as_tensor(call: Call, result: torch.Tensor) -> torch.Tensor:

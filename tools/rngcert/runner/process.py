@@ -49,12 +49,10 @@ class SessionProcess:
             raise CommandError(for_log(f"pytest stopped early: {cause}\n{output}".rstrip()))
         return event
 
-    def end(self) -> None:
-        """Gives its workers time to shut down, and then kills whatever is left."""
+    def wait(self) -> None:
+        """Gives its workers time to shut down."""
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(GRACE_SECONDS)
-        self._process.terminate()
-        self._process.wait()
 
     def _read(self, events: IO[bytes]) -> None:
         with contextlib.suppress(ValueError):  # Stopping closes the pipe, or cuts a line short.
@@ -96,7 +94,7 @@ def _environment() -> dict[str, str]:
     environment.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     # A few are huge, and with small pages the kernel would spend longer on them than the draw.
     environment.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    # The rest are freed and made again at once, so glibc should not hand their memory back.
-    environment.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
-    environment.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**28))
+    # Tensors are freed and made again at once, so glibc should not hand their memory back.
+    environment.setdefault("MALLOC_MMAP_MAX_", "0")
+    environment.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**30))
     return {**environment, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "NO_COLOR": "1"}

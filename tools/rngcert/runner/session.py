@@ -5,6 +5,7 @@ Events leave on standard output, one JSON object to a line:
 - `worker`, with its greeting or an `error`, when a worker has loaded the backend or failed to;
 - `error` alone, when the checks cannot be collected;
 - `item`, with a `result` or a stream's `digest`, or with `lost` and `seen` if its worker died.
+  Only an item's first event counts: a worker also dies after a result, if the device has stopped.
 
 Workers wait for the one request on standard input: the ids of the items to run, in order.
 """
@@ -46,7 +47,6 @@ class Relay:
 
     def __init__(self, settings: dict[str, Any]) -> None:
         self._settings = settings
-        self._finished: set[str] = set()
         self._reapers: dict[str, int] = {}
         self._greeted: set[str] = set()
         self._channels: list[Any] = []
@@ -66,7 +66,7 @@ class Relay:
         channel = node.gateway.newchannel()
         channel.setcallback(functools.partial(self._greet, node.gateway.id, channel))
         events = node.gateway.newchannel()
-        events.setcallback(self._pass_on)
+        events.setcallback(self._write)
         node.workerinput["rngcert"] = {**self._settings, "channel": channel, "events": events}
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -78,9 +78,8 @@ class Relay:
             self._emit(worker=node.gateway.id, error=self._loss(node, "load_timeout")[1], lost=True)
 
     def pytest_handlecrashitem(self, crashitem: str, report: Any) -> None:
-        if crashitem not in self._finished:  # Or the worker left because the device had stopped.
-            outcome, seen = self._loss(report.node, "timeout")
-            self._emit(item=crashitem, lost=outcome, seen=seen)
+        outcome, seen = self._loss(report.node, "timeout")
+        self._emit(item=crashitem, lost=outcome, seen=seen)
 
     def _loss(self, node: Any, limit: str) -> tuple[str, str]:
         """The outcome for a worker that has died, and what it said last."""
@@ -101,11 +100,6 @@ class Relay:
             if self._selection is not None and "error" not in greeting:
                 channel.send(self._selection)
 
-    def _pass_on(self, text: str) -> None:
-        event = json.loads(text)
-        self._finished.add(event["item"])
-        self._emit(**event)
-
     def _await_selection(self) -> None:
         selection = json.loads(self._requests.readline())
         with self._lock:
@@ -115,8 +109,11 @@ class Relay:
                     channel.send(selection)
 
     def _emit(self, **event: object) -> None:
+        self._write(json.dumps(event))
+
+    def _write(self, line: str) -> None:
         with self._lock:
-            print(json.dumps(event), file=self._events, flush=True)
+            print(line, file=self._events, flush=True)
 
 
 def main(settings_text: str, *options: str) -> int:

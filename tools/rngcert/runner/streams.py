@@ -8,12 +8,14 @@ import functools
 import hashlib
 from collections.abc import Callable
 
+import numpy as np
 import pytest
 import torch
 
 from rngcert_conformance.backend import Backend
 from rngcert_conformance.samplers import rand
 from rngcert_conformance.table import CELLS, MEDIUM, Cell
+from rngcert_conformance.table.readers import as_numpy
 
 SEED = 0x5EED_0123_4567
 SIZE = 1031
@@ -54,18 +56,17 @@ def digest(backend: Backend, name: str) -> str | None:
     """None if the draw fails or does not repeat. The checks say why."""
     try:
         with backend.isolated():
-            first, second = _digest_once(backend, name), _digest_once(backend, name)
+            first, second = _numbers(backend, name), _numbers(backend, name)
     except (Exception, pytest.skip.Exception):
         return None
-    return first if first == second else None
+    return hashlib.sha256(first).hexdigest()[:16] if first == second else None
 
 
-def _digest_once(backend: Backend, name: str) -> str:
+def _numbers(backend: Backend, name: str) -> bytes:
     backend.sync()
     backend.manual_seed(SEED)
     # The second draw shows how far the first one moved the state.
     draw = STREAMS[name]
     draws = [draw(backend), rand(backend).flatten() if name.startswith("table/") else draw(backend)]
     backend.sync()
-    values = torch.cat([draw.cpu().double() for draw in draws]).numpy()
-    return hashlib.sha256(values.astype("<f8").tobytes()).hexdigest()[:16]
+    return np.concatenate([as_numpy(draw) for draw in draws], dtype="<f8").tobytes()

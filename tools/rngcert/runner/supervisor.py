@@ -1,10 +1,10 @@
 """Chooses the cases, has pytest sessions run them, and gathers the report."""
 
-import contextlib
 import json
 import shlex
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -63,15 +63,16 @@ class Supervisor:
         self.series: Series | None = None
         self._plan = plan
         self._load_timeout = max(plan.timeout, LEAST_SECONDS_TO_LOAD)
-        self._running = contextlib.ExitStack()
+        self._running = ExitStack()
         self._results: dict[Case, Result] = {}
         self._digests: dict[str, str | None] = {}
 
     def __enter__(self) -> "Supervisor":
-        with contextlib.ExitStack() as undo:
+        with ExitStack() as undo:
             undo.push(self._running)
             fork = ["--rngcert-fork"] if self._plan.fork else []
-            self._session = self._start([str(CHECKS)], self._plan.workers, *fork)
+            first = self._start([str(CHECKS)], self._plan.workers, *fork)
+            self._session = self._running.enter_context(first)
             greeting = self._greeting()
             self.backend = tidy_backend(BackendInfo(**greeting["backend"]))
             found = {Case(*each["case"]): each for each in greeting["cases"]}
@@ -80,7 +81,7 @@ class Supervisor:
         self._items = {found[case]["item"]: case for case in self.cases}
         self._streams: dict[str, str] = {} if self._plan.settings.filters else greeting["streams"]
         apart = (found[case] for case in self.cases if not self._plan.fork)
-        self._apart = [each["item"] for each in apart if each["new_process"]]
+        self._apart = [each["item"] for each in apart if each["needs_free_device"]]
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -88,14 +89,15 @@ class Supervisor:
 
     def run(self, on_result: Callable[[Result], None]) -> None:
         together = [item for item in self._items if item not in self._apart]
-        sessions = [(self._session, [*self._streams, *together])]
-        if self._apart:
-            # It never loads the backend, so it can import torch while the first is at work.
-            files = sorted({str(Path(CHECKS, item.partition("::")[0])) for item in self._apart})
-            workers = min(self._plan.workers, len(self._apart))
-            sessions.append((self._start(files, workers, "--rngcert-unloaded"), self._apart))
-        for session, items in sessions:
-            self._finish(session, items, on_result)
+        files = sorted({str(Path(CHECKS, item.partition("::")[0])) for item in self._apart})
+        workers = min(self._plan.workers, len(self._apart))
+        # It never loads the backend, so it can import torch while the first is at work.
+        second = self._start(files, workers, "--rngcert-unloaded") if files else nullcontext()
+        with second as unloaded:
+            with self._running:  # Its end frees the device.
+                self._finish(self._session, [*self._streams, *together], on_result)
+            if unloaded:
+                self._finish(unloaded, self._apart, on_result)
 
     def report(self) -> Report:
         """What has been found so far."""
@@ -122,7 +124,7 @@ class Supervisor:
                 scripted |= kinds
             yield result
 
-    def _start(self, paths: Sequence[str], workers: int, *options: str) -> SessionProcess:
+    def _start(self, paths: Sequence[str], workers: int, *options: str) -> AbstractContextManager[SessionProcess]:
         settings = {
             "checks": str(CHECKS),
             "paths": paths,
@@ -131,7 +133,7 @@ class Supervisor:
             "load_timeout": self._load_timeout,
         }
         arguments = [json.dumps(settings), *self._plan.options("rngcert-"), *options]
-        return self._running.enter_context(process.start(arguments))
+        return process.start(arguments)
 
     def _greeting(self) -> Event:
         """What the backend is, once every worker has loaded it."""
@@ -168,7 +170,6 @@ class Supervisor:
     def _finish(
         self, session: SessionProcess, items: Sequence[str], on_result: Callable[[Result], None]
     ) -> None:
-        """Run `items`, then end the session, which frees the device."""
         session.send(items)
         # A worker's own watchdog comes first, because it can say where the hang is.
         patience = self._load_timeout + 2 * self._plan.timeout + GRACE_SECONDS
@@ -187,7 +188,7 @@ class Supervisor:
                     result = tidy_result(self._result(self._items[item], event))
                     self._results[result.case] = result
                     on_result(result)
-        session.end()
+        session.wait()
 
     def _result(self, case: Case, event: Event) -> Result:
         if outcome := event.get("lost"):

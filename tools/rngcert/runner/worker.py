@@ -120,10 +120,11 @@ class Worker:
     def _describe(self, item: pytest.Item) -> dict[str, Any]:
         requirement = str(dict(item.user_properties)["requirement"])
         claimed = self._backend.features.issuperset(REQUIREMENTS[requirement].features)
+        starts_one = claimed and item.get_closest_marker("new_process") is not None
         return {
             "item": item.nodeid,
             "case": [requirement, item.name],
-            "new_process": claimed and item.get_closest_marker("new_process") is not None,
+            "needs_free_device": starts_one and not self._backend.origin.is_bare_cpu(),
         }
 
     def _watch(self, limit: str) -> None:
