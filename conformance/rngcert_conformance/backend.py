@@ -42,11 +42,6 @@ class Source(NamedTuple):
     adapter: str | None = None
     features: tuple[str, ...] = ()
 
-    def is_bare_cpu(self) -> bool:
-        """Whether nothing but torch is loaded, so that a second process is sure to load it too."""
-        additions = self.imports or self.adapter or entry_points(group="torch.backends")
-        return self.device == "cpu" and not additions
-
     def as_arguments(self) -> str:
         """The arguments as a script would write them."""
         rest = [self.adapter, self.features] if self.adapter or self.features else []

@@ -29,7 +29,7 @@ T = TypeVar("T")
 #: Given an environment and the folder of a request, answers it and returns the exit status.
 _Runner = Callable[[dict[str, str], Path], int | None]
 
-_forking = False
+_forking = _forking_itself = False
 #: Its backend, whether it forks, and how to ask it. One that does not fork is the shared process.
 _serving: tuple[Source, bool, _Runner] | None = None
 _running = contextlib.ExitStack()
@@ -43,6 +43,12 @@ def use_fork(enabled: bool = True) -> None:
     """
     global _forking
     _forking = enabled
+
+
+def fork_itself() -> None:
+    """Fork each process from this one, which suits only a device that has no runtime to start."""
+    global _forking_itself
+    _forking_itself = True
 
 
 def run(
@@ -60,7 +66,10 @@ def run(
         folder = Path(name)
         (folder / "source").write_bytes(pickle.dumps(source))
         (folder / "request").write_bytes(pickle.dumps((function, arguments)))
-        status = _ask(source, folder) if _forking or shared else _spawn(folder)
+        if _forking_itself:
+            status: int | None = _answer_in_a_fork(dict(os.environ), name)
+        else:
+            status = _ask(source, folder) if _forking or shared else _spawn(folder)
         if not (folder / "answer").exists():
             raise failure.Mismatch("a result from a new process", reaper.describe_exit(status))
         kind, value = pickle.loads((folder / "answer").read_bytes())

@@ -47,10 +47,14 @@ def holds(backend: Backend, row: covering.Row) -> None:
         repeats.no_twins(drawn, commonest, what)
 
     seed_both(backend, 5)
-    again = [placed.draw() for _ in range(calls // 4 + 1)]
+    # The noise does not depend on what it multiplies, so that can vary in these same calls.
+    multiplies = cell.op.name in MULTIPLYING
+    again = [placed.draw(mixed=multiplies and bool(placed.other)) for _ in range(calls // 4 + 1)]
     expect.same(again, drawn[: len(again)], "the numbers that the same seed gave before")
 
-    if placed.other:
+    if multiplies:
+        placed.gradient_matches()
+    elif placed.other:
         mixed = np.stack([placed.draw(mixed=True) for _ in range(1 if size >= ENOUGH else 24)])
         other = placed.has_other()
         for changes, where in (({}, ~other), (placed.other, other)):
@@ -58,8 +62,6 @@ def holds(backend: Backend, row: covering.Row) -> None:
                 values = mixed.compress(where, axis=1).ravel()
                 own = cell.distribution(placed.shape, changes)
                 fit.follows(cell, values, own, f"{what}, where its parameters vary,", True)
-    if cell.op.name in MULTIPLYING:
-        placed.gradient_matches()
 
 
 @pytest.mark.requirement("OP-28")

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from rngcert_conformance import expect, fresh
-from rngcert_conformance.backend import Backend, Source, load
+from rngcert_conformance.backend import Backend, Source
 from rngcert_conformance.samplers import SHAPE, dropout_of, ones, rand, seed_the_cpu_apart
 
 EARLY_SEEDING = {
@@ -111,10 +111,7 @@ def test_restoring_spares_earlier_draws(backend: Backend) -> None:
 
 @pytest.mark.requirement("SEED-05")
 def test_state_in_new_process(unloaded: Source) -> None:
-    if unloaded.is_bare_cpu():
-        saved, following = save_and_draw(load(*unloaded))
-    else:  # The first process must let go of the device.
-        saved, following = fresh.run(unloaded, save_and_draw)
+    saved, following = fresh.run(unloaded, save_and_draw)
     resumed = fresh.run(unloaded, draw_after_loading, saved=saved)
     expect.same(resumed, following, "the numbers that follow in the first process")
 

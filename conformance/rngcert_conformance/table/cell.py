@@ -197,9 +197,9 @@ class Cell:
         one = torch.tensor(value, dtype=self._parameter_dtype)
         tensor = one.expand((*layout.units, *one.shape)).contiguous()
         if mixed:
-            pattern = torch.from_numpy(_pattern(layout))
-            last = tensor.view(-1, *one.shape)[-len(pattern) :]
-            last[pattern] = torch.tensor(self.op.other[key], dtype=one.dtype)
+            pattern = _pattern(layout)
+            places = torch.from_numpy(np.flatnonzero(pattern) - len(pattern))
+            tensor.view(-1, *one.shape)[places] = torch.tensor(self.op.other[key], dtype=one.dtype)
         return tensor
 
 

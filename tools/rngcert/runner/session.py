@@ -129,7 +129,8 @@ def main(settings_text: str, *options: str) -> int:
         *("-p", "xdist.plugin", "-p", "rngcert_conformance.options", "-p", "rngcert.runner.worker"),
         *(f"-pno:{plugin}" for plugin in _UNUSED_PLUGINS),
         *("--config-file=pytest.ini", f"--rootdir={settings['checks']}"),
-        *(f"--confcutdir={settings['checks']}", f"--maxschedchunk={CASES_AT_A_TIME}"),
+        f"--confcutdir={settings['checks']}",
+        *([f"--maxschedchunk={CASES_AT_A_TIME}"] if settings["workers"] > 1 else []),
         *("--dist=load", f"--tx={settings['workers']}*popen//python=/bin/sh worker.sh"),
         *("-qq", "--no-header", "--no-summary", "--capture=no", "--tb=line", "--assert=plain"),
     ]

@@ -80,8 +80,7 @@ class Supervisor:
             undo.pop_all()
         self._items = {found[case]["item"]: case for case in self.cases}
         self._streams: dict[str, str] = {} if self._plan.settings.filters else greeting["streams"]
-        apart = (found[case] for case in self.cases if not self._plan.fork)
-        self._apart = [each["item"] for each in apart if each["needs_free_device"]]
+        self._apart = [item for item, case in self._items.items() if found[case]["apart"]]
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -124,7 +123,9 @@ class Supervisor:
                 scripted |= kinds
             yield result
 
-    def _start(self, paths: Sequence[str], workers: int, *options: str) -> AbstractContextManager[SessionProcess]:
+    def _start(
+        self, paths: Sequence[str], workers: int, *options: str
+    ) -> AbstractContextManager[SessionProcess]:
         settings = {
             "checks": str(CHECKS),
             "paths": paths,

@@ -104,27 +104,31 @@ class Worker:
     def _load(self, session: pytest.Session, items: list[Any]) -> dict[str, Any]:
         """The greeting. Adds the streams to `items`."""
         from rngcert.runner import device, streams
-        from rngcert_conformance.backend import BackendError
+        from rngcert_conformance import fresh
+        from rngcert_conformance.backend import BackendError, Source
 
         try:
             self._backend, description = device.start(*options.source(session.config))
         except BackendError as error:
             return {"error": str(error)}
-        cases = [self._describe(item) for item in items]
+        if bare_cpu := self._backend.origin == Source("cpu"):
+            fresh.fork_itself()
+        forks = bare_cpu or session.config.getoption("rngcert_fork")
+        cases = [self._describe(item, forks) for item in items]
         for name in streams.STREAMS:
             items.append(Stream.from_parent(session, name=name, path=Path(__file__)))
             items[-1].backend = self._backend
         names = {item.nodeid: item.name for item in items[len(cases) :]}
         return {"backend": description, "cases": cases, "streams": names}
 
-    def _describe(self, item: pytest.Item) -> dict[str, Any]:
+    def _describe(self, item: pytest.Item, forks: bool) -> dict[str, Any]:
         requirement = str(dict(item.user_properties)["requirement"])
         claimed = self._backend.features.issuperset(REQUIREMENTS[requirement].features)
         starts_one = claimed and item.get_closest_marker("new_process") is not None
         return {
             "item": item.nodeid,
             "case": [requirement, item.name],
-            "needs_free_device": starts_one and not self._backend.origin.is_bare_cpu(),
+            "apart": starts_one and not forks,
         }
 
     def _watch(self, limit: str) -> None:
