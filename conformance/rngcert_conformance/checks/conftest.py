@@ -1,5 +1,6 @@
 """Ties each check to its requirement, and gives it the backend under test."""
 
+import traceback
 import warnings
 from collections.abc import Generator, Iterator
 from pathlib import Path
@@ -102,6 +103,8 @@ def pytest_runtest_makereport(
         item.user_properties.append(("context", context))
         if context["warnings"]:
             report.sections.append(("warnings", "\n".join(context["warnings"])))
+    if call.excinfo is not None and report.skipped:
+        traceback.clear_frames(call.excinfo.tb)  # They may hold a huge draw.
     return report
 
 

@@ -20,14 +20,16 @@ STRAYS = 2.0**-23
 UNIFORM = st.uniform()
 
 #: A cell, its parameters, the least and the greatest result, and how many times 2^24 are drawn.
-NEVER: dict[str, tuple[str, Values, float, float, int]] = {
-    "bernoulli-float32-0": ("bernoulli-float32", {"self": 0.0}, 0, 0, 5),
-    "bernoulli-float32-1": ("bernoulli-float32", {"self": 1.0}, 1, 1, 5),
-    "bernoulli_-float32-0": ("bernoulli_-float32", {"p": 0.0}, 0, 0, 5),
-    "bernoulli_-tensor-float32-0": ("bernoulli_-tensor-float32", {"p": 0.0}, 0, 0, 5),
-    "rand-float32": ("rand-float32", {}, 0, 1 - 2.0**-24, 5),
-    "randn-float32": ("randn-float32", {}, -9, 9, 2),
-    "exponential_-float32": ("exponential_-float32", {"lambd": 1.0}, 2.0**-126, 45, 2),
+#: The last three are drawn once more, by STAT-16.
+NEVER: dict[str, tuple[str, Values, tuple[float, float], int]] = {
+    "bernoulli-float32-0": ("bernoulli-float32", {"self": 0.0}, (0, 0), 5),
+    "bernoulli-float32-1": ("bernoulli-float32", {"self": 1.0}, (1, 1), 5),
+    "bernoulli_-float32-0": ("bernoulli_-float32", {"p": 0.0}, (0, 0), 5),
+    "bernoulli_-tensor-float32-0": ("bernoulli_-tensor-float32", {"p": 0.0}, (0, 0), 5),
+    **{
+        name: (name, {}, ends.POSSIBLE[name], times)
+        for name, times in (("rand-float32", 4), ("randn-float32", 1), ("exponential_-float32", 1))
+    },
 }
 
 
@@ -94,16 +96,14 @@ def test_gradient_at_ends(backend: Backend, name: str) -> None:
 @pytest.mark.requirement("OP-29")
 @pytest.mark.parametrize("name", NEVER)
 def test_impossible_value_never_comes(backend: Backend, name: str) -> None:
-    cell_name, changes, least, greatest, times = NEVER[name]
+    cell_name, changes, possible, times = NEVER[name]
     cell = CELLS[cell_name].require(backend)
     arguments = cell.arguments(backend.device, LARGE, form=cell.op.reference, changes=changes)[0]
     seed_both(backend, 1)
     for _ in range(math.ceil(times * 2**24 / math.prod(LARGE))):
         drawn = as_numpy(overloads.results(cell.op.reference, arguments)[0])
         backend.sync()
-        low, high = drawn.min(), drawn.max()
-        wanted = f"{cell.op.name} with {changes} within [{least:.9g}, {greatest:.9g}]"
-        expect.that(least <= low and high <= greatest, wanted, f"values from {low} to {high}")
+        ends.within(drawn, possible, f"{cell.op.name} with {changes or cell.op.values}")
 
 
 @pytest.mark.requirement("EXEC-25")

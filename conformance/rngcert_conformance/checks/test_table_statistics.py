@@ -8,7 +8,7 @@ import pytest
 from rngcert_conformance import dependence, expect, overloads, premises, repeats
 from rngcert_conformance.backend import Backend
 from rngcert_conformance.samplers import generator_if_any, seed_both, stream_left_alone
-from rngcert_conformance.table import CELLS, HUGE, LARGE, MEDIUM, SMALL, Cell, fit, where
+from rngcert_conformance.table import CELLS, HUGE, LARGE, MEDIUM, SMALL, Cell, ends, fit, where
 from rngcert_conformance.table.layouts import Shape
 
 DISCRETE = ("randint", "random_-range", "random_", "randperm", "geometric_")
@@ -40,6 +40,8 @@ def holds_at_size(backend: Backend, cell: Cell, shape: Shape) -> None:
         (generator.set_state if generator else backend.set_rng_state)(state)
         again = cell.draw(backend, MEDIUM, generator)
         expect.same(again, following, f"the draw that followed {what}, from a saved state")
+    if cell.name in ends.POSSIBLE:
+        ends.within(sample.values, ends.POSSIBLE[cell.name], what)
     if cell.op.has_tails:
         fit.has_tails(backend, cell, sample.head, cell.distribution(shape), what)
 

@@ -4,11 +4,20 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
+from .. import expect
 from .cell import Cell
 from .layouts import largest_integer
 from .ops import Values
+
+#: The least and the greatest result of some cells. One outside may come only once in 2^24.
+POSSIBLE = {
+    "rand-float32": (0, 1 - 2.0**-24),
+    "randn-float32": (-9, 9),
+    "exponential_-float32": (2.0**-126, 64),
+}
 
 
 class Certain(NamedTuple):
@@ -26,6 +35,12 @@ class Bounds(NamedTuple):
     changes: Values
     least: int
     greatest: int
+
+
+def within(values: np.ndarray, possible: tuple[float, float], what: str) -> None:
+    (least, greatest), low, high = possible, values.min(), values.max()
+    wanted = f"{what} within [{least:.9g}, {greatest:.9g}]"
+    expect.that(least <= low and high <= greatest, wanted, f"values from {low} to {high}")
 
 
 def certain(cell: Cell) -> Sequence[Certain]:

@@ -390,7 +390,7 @@ OPS = (
         "rrelu_with_noise.default",
         r"rrelu(_|_with_noise(_|_functional)?)?\..*",
         ("bfloat16", *WIDE),
-        {"self": -1.0, "noise": 0.0, "lower": 0.1, "upper": 0.9, "training": True},
+        {"self": -1.0, "lower": 0.1, "upper": 0.9, "training": True},
         lambda v: _uniform(v["lower"], v["upper"]),
         readers.slope,
         other={"self": -2.0},

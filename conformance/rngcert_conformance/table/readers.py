@@ -76,7 +76,7 @@ def first_share(call: Call) -> np.ndarray:
 
 def slope(call: Call) -> np.ndarray:
     slopes = call.result / as_numpy(call.arguments["self"])
-    if call.extra is not None:
+    if call.extra is not None and not np.array_equal(call.extra, slopes):
         _close(call.extra, slopes, call.eps, "noise that is the slope")
     return slopes
 

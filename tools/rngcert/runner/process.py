@@ -97,4 +97,6 @@ def _environment() -> dict[str, str]:
     # Tensors are freed and made again at once, so glibc should not hand their memory back.
     environment.setdefault("MALLOC_MMAP_MAX_", "0")
     environment.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**30))
+    # Dynamo would collect garbage after each compile, which undoes the worker's own threshold.
+    environment.setdefault("TORCH_DYNAMO_RUN_GC_AFTER_COMPILE", "0")
     return {**environment, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "NO_COLOR": "1"}
