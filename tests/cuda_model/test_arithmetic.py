@@ -1,5 +1,6 @@
 """Rounding and fused multiply-add, against torch and exact fractions."""
 
+import ctypes
 from fractions import Fraction
 
 import numpy as np
@@ -37,3 +38,17 @@ def test_fma_does_not_round_twice(dtype: type[np.floating]) -> None:
     # The sum falls just short of a tie. Rounded to the tie first, it would go up to even.
     eps = float(np.finfo(dtype).eps)
     assert fma(np.array([1 + eps], dtype), (1 - eps) * eps / 2, 1 + eps)[0] == 1 + eps
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_fma_is_the_c_librarys_at_the_ends_of_the_range(dtype: type[np.floating]) -> None:
+    info, rng = np.finfo(dtype), np.random.default_rng(0)
+    ends = np.array([info.max, np.sqrt(info.max), 2, np.sqrt(info.tiny), info.tiny * 64], dtype)
+    near = np.outer(ends, rng.uniform(0.1, 1, 3).astype(dtype)).ravel()
+    sizes = np.array([*ends, *near, 0, info.smallest_subnormal, np.inf, np.nan], dtype)
+    a, b, c = (each.ravel() for each in np.meshgrid(*[np.concatenate([sizes, -sizes])] * 3))
+    theirs = getattr(ctypes.CDLL("libm.so.6"), "fmaf" if dtype is np.float32 else "fma")
+    theirs.restype = np.ctypeslib.as_ctypes_type(dtype)
+    theirs.argtypes = [theirs.restype] * 3
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(fma(a, b, c), list(map(theirs, a, b, c)))

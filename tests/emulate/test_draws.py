@@ -10,10 +10,13 @@ import torch.nn.functional as F
 import rngcert
 from rngcert.emulation import kernels
 from rngcert_conformance import cuda_model
+from rngcert_conformance.backend import Backend
 from rngcert_conformance.cuda_model import Stream, recipe
 from rngcert_conformance.cuda_model.arithmetic import cast, fma
 from rngcert_conformance.cuda_model.functions import log, sin_and_cos
+from rngcert_conformance.table import CELLS, MEDIUM, ends, fit, where
 
+FILLS = "uniform_", "normal_", "log_normal_", "exponential_", "cauchy_", "geometric_"
 SHAPE = (3, 37, 11, 101)
 LAYOUTS = {
     "reversed": lambda x: x.permute(3, 2, 1, 0).contiguous().permute(3, 2, 1, 0),
@@ -138,6 +141,17 @@ def test_numba_and_numpy_give_the_same_bits(name, dtype, parameters, monkeypatch
     compiled = draw()
     monkeypatch.setattr(recipe, "compiled", lambda: None)
     assert draw() == compiled
+
+
+@pytest.mark.parametrize("name", where(lambda cell: cell.op.name in FILLS and ends.far(cell)))
+def test_numpy_holds_at_the_ends_of_each_range(name, emulated, monkeypatch):
+    """The suite's own run under `emulate` has Numba. CUDA is exempt from `geometric_`'s end."""
+    monkeypatch.setattr(recipe, "compiled", lambda: None)
+    cell = CELLS[name]
+    for changes in ends.far(cell):
+        torch.manual_seed(1)
+        drawn = cell.draw(Backend("cpu"), MEDIUM, changes=changes)
+        fit.follows(cell, drawn, cell.distribution(MEDIUM, changes), name, narrow=True)
 
 
 def test_the_series_are_within_one_step_of_the_true_functions():

@@ -71,6 +71,7 @@ def test_ends_of_range(backend: Backend, name: str) -> None:
         seed_both(backend, 1)
         call = cell.call(backend, MEDIUM, changes=end.changes)
         is_certain(cell, call.result, call.extra, end)
+    backend.exempt(f"far ends of {name}")
     for changes in ends.far(cell):
         seed_both(backend, 1)
         drawn, what = cell.draw(backend, MEDIUM, changes=changes), f"{name} with {changes}"

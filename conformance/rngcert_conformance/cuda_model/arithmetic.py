@@ -4,6 +4,8 @@ Dtypes go by their torch names. NumPy has no bfloat16, so such values are held i
 """
 
 import functools
+import math
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,7 +49,25 @@ def fma(a: np.ndarray | np.floating, b: ArrayLike, c: ArrayLike) -> np.ndarray:
         return _add_to_odd(x * y, z).astype(np.float32)
     product, product_error = _two_product(x, y)
     total, total_error = _two_sum(z, product)
-    return total + _add_to_odd(total_error, product_error)
+    result = np.asarray(total + _add_to_odd(total_error, product_error))
+    # Near the ends of the range, those errors overflow or underflow.
+    lost = ~np.isfinite(result) | (np.abs(product) < 2.0**-968) & (x != 0) & (y != 0)
+    if lost.any():
+        operands = (each[lost].tolist() for each in np.broadcast_arrays(x, y, z))
+        result[lost] = list(map(_exact_fma, *operands))
+    return result
+
+
+def _exact_fma(a: float, b: float, c: float) -> float:
+    if not (math.isfinite(a) and math.isfinite(b)):
+        return a * b + c
+    if not math.isfinite(c):
+        return c
+    exact = Fraction(a) * Fraction(b) + Fraction(c)
+    try:
+        return float(exact)
+    except OverflowError:
+        return math.inf if exact > 0 else -math.inf
 
 
 def _two_sum(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -70,5 +90,5 @@ def _split(a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _add_to_odd(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     total, error = _two_sum(a, b)
-    inexact_and_even = (error != 0) & (total.view(np.int64) & 1 == 0)
+    inexact_and_even = (np.abs(error) > 0) & (total.view(np.int64) & 1 == 0)
     return np.where(inexact_and_even, np.nextafter(total, np.copysign(np.inf, error)), total)

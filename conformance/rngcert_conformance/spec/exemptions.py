@@ -67,6 +67,13 @@ EXEMPTIONS = (
         "CUDA's `multinomial` with replacement sums the weights in their own dtype, so in 16 bits "
         "it cannot reach most of many classes.",
     ),
+    Exemption(
+        "cuda",
+        ("OP-29",),
+        "far ends of geometric_-int64",
+        "CUDA's `geometric_` rounds 1 - p to `float32` unless the tensor is `float64`, so a tiny "
+        "p gives infinite or negative counts.",
+    ),
 )
 
 
