@@ -1,7 +1,7 @@
 """Run a function in a new process, whose runtime has not started.
 
 The process is a new interpreter, and it is gone, with all that it started, when `run` returns.
-That costs the seconds that importing torch and a backend takes, which `use_fork` can save.
+That costs the seconds that importing torch and a backend takes, which a fork can save.
 """
 
 import atexit

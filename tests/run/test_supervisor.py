@@ -149,16 +149,29 @@ def test_a_whole_run_keeps_one_script_for_each_check(use_checks, tmp_path):
         " record_property('failure', dict(expected='', seen='', reproduce='script', plot=None))\n"
         " assert False\n",
     )
-    assert main(["run", "--device=cpu", f"--json={tmp_path / 'r.json'}"]) == 1
+    assert main(["run", "--device=cpu", "-n1", f"--json={tmp_path / 'r.json'}"]) == 1
     assert [each.reproduce for each in stored.load(tmp_path / "r.json").results] == [
         "script",
         "rngcert run --device=cpu --profile=core -k 'GEN-01 test_it[2]'",
     ]
 
 
+@pytest.mark.parametrize(
+    ("options", "workers"), [([], 2), (["-n1"], 1), (["-kGEN"], 1), (["--import=json"], 1)]
+)
+def test_only_a_whole_run_on_the_plain_cpu_takes_two_workers(
+    use_checks, monkeypatch, options, workers
+):
+    monkeypatch.setattr(os, "cpu_count", lambda: 8)
+    use_checks(
+        f"import os\ndef test_it(): assert os.environ['PYTEST_XDIST_WORKER_COUNT'] == '{workers}'"
+    )
+    assert main(["run", "--device=cpu", *options]) == 0
+
+
 def test_a_check_that_cannot_be_collected_stops_the_run(use_checks, capsys):
     use_checks("import no_such_module")
-    assert main(["run", "--device=cpu"]) == 2
+    assert main(["run", "--device=cpu", "-n1"]) == 2
     assert "no_such_module" in capsys.readouterr().err
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+import os
 import signal
 from collections.abc import Callable
 from pathlib import Path
@@ -37,8 +38,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         "-n",
         "--workers",
         type=_positive(int, 256),
-        default=1,
-        help="processes that share the device (default: 1)",
+        help="processes that share the device (default: 1, or 2 for a whole run on the plain CPU)",
     )
     add(
         "--fork",
@@ -169,11 +169,17 @@ def _plan(args: argparse.Namespace, profile: str) -> Plan:
         settings,
         reference,
         args.timeout,
-        args.workers,
+        args.workers or _default_workers(args),
         args.adapter,
         args.features,
         args.fork,
     )
+
+
+def _default_workers(args: argparse.Namespace) -> int:
+    """Processes can always share the CPU, but a few cases do not repay a second start."""
+    whole_cpu = args.device == "cpu" and not (args.imports or args.adapter or args.filters)
+    return min(2, os.cpu_count() or 1) if whole_cpu else 1
 
 
 def _identify(path: Path | None) -> str | None:

@@ -9,7 +9,8 @@ faulthandler ends one that hangs. Our own code does what they cannot:
   replacement opens the device.
 - `worker` says what backend it loaded before any case runs, and leaves if the device stops working.
 - `supervisor` keeps the cases that need a new process for a second session, whose workers never
-  load the backend. So a device that only one process can open is free for the new one.
+  load the backend. So a device that only one process can open is free for the new one. With
+  `--fork`, or on the plain CPU, one session runs them all.
 
 Only `device` and `streams` import torch, and only a worker process imports them.
 """
