@@ -84,6 +84,8 @@ def test_a_target_that_overlaps_itself_is_refused(emulated):
         lambda x: torch.poisson(x),
         lambda x: torch.binomial(x, x),
         lambda x: torch.multinomial(x.bfloat16(), 2, True),
+        lambda x: x.geometric_(1e-3),
+        lambda x: torch.ops.aten.geometric(x, p=1e-3),
     ],
 )
 def test_values_that_are_not_cudas_come_with_a_warning(call, emulated):

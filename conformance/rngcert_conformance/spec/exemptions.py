@@ -72,7 +72,7 @@ EXEMPTIONS = (
         ("OP-29",),
         "far ends of geometric_-int64",
         "CUDA's `geometric_` rounds 1 - p to `float32` unless the tensor is `float64`, so a tiny "
-        "p gives infinite or negative counts.",
+        "p gives negative counts.",
     ),
 )
 

@@ -123,6 +123,8 @@ class _Draw:
                 "multinomial with replacement can differ from CUDA's for 16-bit weights, which "
                 "CUDA sums in 16 bits"
             )
+        if self._name == "geometric_" and args[1] < 0.01 and args[0].dtype != torch.float64:
+            return "geometric_ differs from CUDA's for a p below 0.01, where CUDA loses precision"
         return None
 
     def _device(self, kind: str, generator: Any, arguments: Sequence[Any]) -> torch.device:
