@@ -41,9 +41,10 @@ STOCK_RUN := GEN- SEED- EXEC-01
 # What `make check-2.8` runs: numbers, seeding, Dynamo, scan and rows.
 SHORT_RUN := CUDA-01 SEED-01 SEED-15 EXEC-04 EXEC-13 ROW-05
 # What `make bit-generators` runs: the requirements that depend on where the bits come from.
-# Large draws are slow, so STAT-16 has one op for each way of using the bits, and STAT-17 its rates.
-LARGE := rand- randn- exponential_- native_dropout- randint- randperm-int64 poisson-float32 \
-	gamma-float32 multinomial-replacement-float32
+# Large draws are slow, so STAT-16 has one cell for each way of using the bits, and STAT-17 its rates.
+LARGE := rand-bfloat16 rand-float32 rand-float64 randn-float32 randn-float64 randn-complex64 \
+	exponential_-float32 native_dropout-bfloat16 native_dropout-float32 randint-uint8 randint-int32 \
+	randint-int64 randperm-int64 poisson-float32 gamma-float32 multinomial-replacement-float32
 BITS_RUN := STAT-0 STAT-10 STAT-11 STAT-12 STAT-13 STAT-14 STAT-15 \
 	$(LARGE:%=test_large_draw[%) test_huge_draw[uniform_- test_unlikely_classes \
 	PHX- ROW- OP-07 OP-08 OP-09 OP-12 DEV-04 DEV-05
